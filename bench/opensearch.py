@@ -14,7 +14,7 @@ from bench.catalogs import note
 from bench.driver import free_port, in_turns, request, send
 from bench.reads import search_path, searches
 from bench.table import at_most, ms
-from lakemark.jobs.index_feed import Feed
+from lakemark.jobs.followers.index_feed import Feed
 from lakemark.model.registry import Registry
 from lakemark.search.documents import Documents
 from lakemark.search.opensearch import open_engine

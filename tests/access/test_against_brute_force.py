@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from lakemark.catalog.access import search_scope
+from lakemark.catalog.access import search_filter
 from tests.support.api import encoded, ok
 from tests.support.build import column, dataset, owners, schema, tags, upstreams
 from tests.support.graphql import ask
@@ -241,8 +241,8 @@ def test_every_door_shows_what_the_rules_allow(admin, seed):
 
 @pytest.mark.parametrize("few_hits", [1, 200])
 def test_the_same_where_a_search_lists_its_candidates_first(admin, monkeypatch, few_hits):
-    monkeypatch.setattr(search_scope, "_FEW_MARKS", 0)
-    monkeypatch.setattr(search_scope, "_FEW_HITS", few_hits)
+    monkeypatch.setattr(search_filter, "_FEW_MARKS", 0)
+    monkeypatch.setattr(search_filter, "_FEW_HITS", few_hits)
     run(admin, few_hits)
 
 

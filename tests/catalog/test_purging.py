@@ -4,7 +4,7 @@ import pytest
 
 from lakemark.formats.change_stream import messages_of
 from lakemark.formats.stream_schemas import CHANGE_TOPICS
-from lakemark.jobs.webhook_batches import next_batch
+from lakemark.jobs.followers.webhook_batches import next_batch
 from lakemark.model import codec
 from lakemark.model.errors import Forbidden
 from lakemark.model.records import Caller, iso_time, now_millis
@@ -165,7 +165,7 @@ def test_a_bad_or_unpermitted_purge_changes_nothing(lite):
     for body in (*bad, {"before": "yesterday"}, {"before": "2999-01-01"}, {"urn": ORDERS, "keep": True}):
         assert lite.post("/v1/purge", body).status_code == 400, body
     assert lite.post("/v1/purge", {"urn": RAW}).status_code == 404
-    purging, user = lite.services.catalog.purging, Caller("ana", limited=True)
+    purging, user = lite.services.catalog.purges, Caller("ana", limited=True)
     for attempt in (purging.entity(user, ORDERS, False), purging.before(user, now_millis())):
         with pytest.raises(Forbidden):
             lite.run(attempt)

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from lakemark.model.errors import SetupError
-from lakemark.model.secrecy import masked
+from lakemark.model.secret_masks import masked
 from tests.support.api import ok
 from tests.support.gravitino import PASSWORD, Lake, change
 from tests.support.in_process import open_site

@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from lakemark.catalog.crawls import applying
+from lakemark.catalog.ingestion.crawl import apply
 from lakemark.store import schedules
 from tests.support.api import ok
 from tests.support.databases import column_urn, crawl, register, shop_urn, sqlite_file
@@ -80,14 +80,14 @@ def test_a_mass_deletion_needs_force(shop, alter):
 def test_a_crawl_that_fails_while_it_stores_deletes_nothing(shop, alter, monkeypatch):
     wide = ", ".join(f"c{number}" for number in range(1000))
     alter(f"DROP TABLE notes; ALTER TABLE Customers DROP city; CREATE TABLE wide ({wide}); CREATE TABLE zz (a)")
-    store = applying.store_tables
+    store = apply.store_tables
 
     def fail_on_the_last(edit, placement, tables, drop):
         if any(table.name == "zz" for table in tables):
             raise OSError("no room")
         store(edit, placement, tables, drop)
 
-    monkeypatch.setattr(applying, "store_tables", fail_on_the_last)
+    monkeypatch.setattr(apply, "store_tables", fail_on_the_last)
     crawl(shop, "shop", "failed")
     assert (shop.exists(shop_urn("wide")), shop.exists(shop_urn("zz"))) == (True, False)
     assert (shop.entity(NOTES)["removed"], "city" in columns(shop, CUSTOMERS)) == (False, True)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lakemark.formats import hocon
-from lakemark.formats.job_config import Job, Unfilled
+from lakemark.formats.job_config import SeaTunnelJob, Unfilled
 from lakemark.model import limits
 from lakemark.model.errors import Invalid
 
@@ -15,7 +15,7 @@ PASSWORDS = st.text() | st.lists(st.sampled_from(['"', '"""', "\\", "\n", "\r", 
 
 
 def fill(text, catalogs=CATALOGS, **options):
-    return Job(text, {}, **options).fill(catalogs)
+    return SeaTunnelJob(text, {}, **options).fill(catalogs)
 
 
 def block(body):
@@ -51,7 +51,7 @@ def test_each_block_is_filled_from_its_own_catalog(job):
     ],
 )
 def test_only_a_plugin_block_names_a_catalog(job):
-    assert not Job(job, {}).names_a_catalog
+    assert not SeaTunnelJob(job, {}).names_a_catalog
     assert fill(job).text == job
 
 
@@ -127,7 +127,7 @@ def test_a_masked_property_is_refused_only_where_it_is_used():
     ],
 )
 def test_a_setting_comes_from_the_env_block_or_else_the_environment(job, expected):
-    assert Job(job, {"METALAKE_URL": "outer", "HOST": "h"}).setting("METALAKE_URL") == expected
+    assert SeaTunnelJob(job, {"METALAKE_URL": "outer", "HOST": "h"}).setting("METALAKE_URL") == expected
 
 
 @pytest.mark.parametrize(
@@ -199,7 +199,7 @@ def test_any_text_is_either_refused_or_read(text, inside_block, is_json):
     text = block(f"v = {text}") if inside_block else text
     result = text
     with suppress(Invalid):
-        job = Job(text, {}, is_json=is_json)
+        job = SeaTunnelJob(text, {}, is_json=is_json)
         job.setting("METALAKE_URL")
         result = job.fill({source_id: {} for source_id in job.source_ids()}).text
     assert result == text

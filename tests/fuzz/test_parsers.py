@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lakemark.formats.job_config import Job
+from lakemark.formats.job_config import SeaTunnelJob
 from lakemark.model import urns
 from lakemark.model.errors import Invalid
 from lakemark.model.patch import apply_patch, read_patch
@@ -102,7 +102,7 @@ def test_an_odf_query_is_refused_or_answered(stocked, type_, attribute, text):
 @given(st.integers(0, len(JOB)), st.integers(0, 9), text_of('"""', "${", "\\u", "include ", "[" * 2000, "a{" * 2000))
 def test_a_damaged_job_is_refused_or_keeps_its_catalogs_when_filled(start, length, text):
     with suppress(Invalid):
-        job = Job(JOB[:start] + text + JOB[start + length :], {})
+        job = SeaTunnelJob(JOB[:start] + text + JOB[start + length :], {})
         job.setting("METALAKE_URL")
         filled = job.fill({name: {"user": '"}\n'} for name in job.source_ids()})
-        assert Job(filled.text, {}).source_ids().keys() == job.source_ids().keys()
+        assert SeaTunnelJob(filled.text, {}).source_ids().keys() == job.source_ids().keys()

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from lakemark.jobs.index_feed import Feed
+from lakemark.jobs.followers.index_feed import Feed
 from lakemark.model.records import Caller
 from tests.support.api import ok
 from tests.support.build import dataset, described, schema

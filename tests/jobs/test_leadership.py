@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from lakemark.jobs.runner import Job
+from lakemark.jobs.runner import BackgroundLoop
 from lakemark.model.errors import Unavailable
 from lakemark.store import followers, postgres
 from lakemark.store.leadership import PROCESS
@@ -13,7 +13,7 @@ from tests.support.cluster import cut_lock_connections
 from tests.support.server import wait_until
 
 
-class Counter(Job):
+class Counter(BackgroundLoop):
     name = "counter"
     exclusive = True
 

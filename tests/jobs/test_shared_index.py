@@ -7,13 +7,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from lakemark.jobs.index_feed import Feed
+from lakemark.jobs.followers.index_feed import Feed
 from lakemark.model.errors import Unavailable
 from lakemark.model.records import Caller
 from lakemark.search.clauses import EVERYTHING, Plan
 from lakemark.server.services import open_services
 from lakemark.server.settings import Settings
-from lakemark.server.verifying import verify
+from lakemark.server.verification import verify
 from tests.jobs.test_indexer import fill, held_up
 from tests.support.api import ok
 from tests.support.build import dataset, described, schema

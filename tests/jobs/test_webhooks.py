@@ -18,10 +18,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from lakemark.catalog import webhook_targets
-from lakemark.catalog.webhook_targets import AddressGuard, Target
-from lakemark.jobs import webhook_batches
-from lakemark.jobs import webhooks as courier
+from lakemark.catalog.notifications import webhook_targets
+from lakemark.catalog.notifications.webhook_targets import AddressGuard, Target
+from lakemark.jobs.followers import webhook_batches
+from lakemark.jobs.followers import webhooks as courier
 from lakemark.model.errors import Invalid, SetupError
 from tests.support.api import ok
 from tests.support.build import dataset, described, job, tags
@@ -365,7 +365,7 @@ def test_bad_requests_are_problems_and_store_nothing(lite, receiver, monkeypatch
     ):
         reply = lite.post("/v1/webhooks", {"url": receiver.url, **fault})
         assert (reply.status_code, reply.headers["content-type"]) == (400, "application/problem+json"), fault
-    monkeypatch.setattr("lakemark.catalog.webhooks.MOST_WEBHOOKS", 1)
+    monkeypatch.setattr("lakemark.catalog.notifications.webhooks.MOST_WEBHOOKS", 1)
     assert [lite.post("/v1/webhooks", {"url": receiver.url}).status_code for _ in range(2)] == [201, 413]
     assert "/v1/webhooks/{id}/replay" in ok(lite.get("/v1/openapi.json"))["paths"]
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from lakemark.model.errors import Conflict, Invalid, SetupError
-from lakemark.server import copies
+from lakemark.server import backups
 from lakemark.server.settings import Settings
 from lakemark.store import jobs, webhooks
 from lakemark.store.migrate import FORMATS, database_at, open_database, upgrade
@@ -17,7 +17,7 @@ from tests.support.gravitino import PASSWORD, Lake
 from tests.support.in_process import open_site
 from tests.support.keeping import ORDERS, RAW, contents, findings, run_sql, stock
 
-WAYS = {"export": (copies.export, copies.import_), "backup": (copies.back_up, copies.restore)}
+WAYS = {"export": (backups.export, backups.import_), "backup": (backups.back_up, backups.restore)}
 
 
 def add_webhook(db):
@@ -33,7 +33,7 @@ def stocked(tmp_path_factory):
         stock(site)
         site.services.store.submit(lambda db: (add_webhook(db), webhooks.delete(db, add_webhook(db)))).result()
         seen = site.changes(), site.entity(ORDERS, as_of=14), site.lineage(ORDERS), site.found()
-    copies.export(site.settings, folder / "all.jsonl")
+    backups.export(site.settings, folder / "all.jsonl")
     return site.settings, seen, (folder / "all.jsonl").read_bytes()
 
 
@@ -60,13 +60,13 @@ def test_secrets_travel_sealed_and_open_once_the_key_file_follows(stocked, tmp_p
     assert PASSWORD.encode() not in written
     assert (source.data / "secret.key").read_bytes().strip() not in written
     (key,) = create(target, tmp_path / "copy").keys
-    assert key in copies.key_warning(target, [key])
+    assert key in backups.key_warning(target, [key])
     with open_site(target.data) as site:
         lake = Lake(site, "lake", stocked=False)
         assert lake.send("GET", "catalogs/shop").status_code == 503
         shutil.copy(source.data / "secret.key", target.data)
         assert lake.get("catalogs/shop")["catalog"]["properties"]["jdbc-password"] == PASSWORD
-    assert copies.key_warning(target, [key]) is None
+    assert backups.key_warning(target, [key]) is None
 
 
 def test_an_export_is_plain_json_lines_with_every_table_and_a_checksum(stocked):
@@ -102,21 +102,21 @@ def test_a_damaged_export_is_refused_and_leaves_room_for_a_whole_one(stocked, tm
     ]:
         file.write_bytes(damaged)
         with pytest.raises(Invalid, match=complaint):
-            copies.import_(target, file)
+            backups.import_(target, file)
     file.write_bytes(text)
-    copies.import_(target, file)
+    backups.import_(target, file)
     assert contents(target) == contents(source)
 
 
 def test_a_damaged_backup_is_refused(stocked, tmp_path):
     backup, target = tmp_path / "backup", Settings(tmp_path / "data")
     with pytest.raises(Invalid, match="not a backup"):
-        copies.restore(target, backup)
-    copies.back_up(stocked[0], backup)
+        backups.restore(target, backup)
+    backups.back_up(stocked[0], backup)
     file = backup / "catalog.db"
     file.write_bytes(file.read_bytes().replace(b"as it came", b"as it went"))
     with pytest.raises(Invalid, match="checksum"):
-        copies.restore(target, backup)
+        backups.restore(target, backup)
     assert not target.data.exists()
 
 
@@ -154,8 +154,8 @@ def test_a_copy_of_an_older_format_leaves_its_source_alone_and_is_migrated(tmp_p
 
 def test_a_job_whose_upload_stayed_behind_fails_and_holds_up_no_other(lite, tmp_path):
     job = lite.services.store.submit(lambda db: jobs.create(db, "t", "load", 1, "queued", "ana", {})).result()
-    copies.back_up(lite.settings, tmp_path / "backup")
-    copies.restore(Settings(tmp_path / "new"), tmp_path / "backup")
+    backups.back_up(lite.settings, tmp_path / "backup")
+    backups.restore(Settings(tmp_path / "new"), tmp_path / "backup")
     with open_site(tmp_path / "new") as site:
         found = ok(site.get(f"/v1/jobs/{job.id}"))
     assert (found["status"], "send it again" in found["errors"][0]["message"]) == ("failed", True)

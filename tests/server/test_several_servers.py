@@ -10,8 +10,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from lakemark.catalog.spool import CHUNK_BYTES
-from lakemark.server import copies
+from lakemark.catalog.ingestion.upload_spool import CHUNK_BYTES
+from lakemark.server import backups
 from lakemark.server.settings import Settings
 from lakemark.store import uploads
 from lakemark.store.leadership import PROCESS
@@ -65,7 +65,7 @@ def test_a_long_poll_wakes_for_another_servers_write(join):
 
     async def poll_across_a_write():
         poll = asyncio.create_task(two.http.get("/v1/changes", params={"after": head, "wait": 60}))
-        await asyncio.to_thread(wait_until, lambda: two.services.catalog.history._waiting)
+        await asyncio.to_thread(wait_until, lambda: two.services.catalog.changelog._waiting)
         await asyncio.to_thread(one.write, described(dataset("news")))
         return await poll
 
@@ -144,8 +144,8 @@ def test_an_upload_comes_back_whole_and_is_swept_unless_a_job_needs_it(site, tmp
 def test_a_waiting_load_comes_along_in_an_export(site, tmp_path):
     site.job("loader").stop()
     place = System(site).upload(structures=STRUCTURES).headers["location"]
-    copies.export(site.settings, tmp_path / "all.jsonl")
-    copies.import_(Settings(tmp_path / "new"), tmp_path / "all.jsonl")
+    backups.export(site.settings, tmp_path / "all.jsonl")
+    backups.import_(Settings(tmp_path / "new"), tmp_path / "all.jsonl")
     with open_site(tmp_path / "new") as copy:
         job = ok(copy.get(place, wait=60))
     assert (job["status"], job["counts"]["added"]) == ("succeeded", 4)

@@ -7,9 +7,9 @@ from lakemark.model import codec
 from lakemark.search.documents import Documents
 from lakemark.search.embedded import TantivyEngine
 from lakemark.search.engine import Position
-from lakemark.server import copies
+from lakemark.server import backups
 from lakemark.server.settings import Settings
-from lakemark.server.verifying import verify
+from lakemark.server.verification import verify
 from tests.store.test_against_a_model import TABLES, WORDS, random_write
 from tests.support.api import ok
 from tests.support.build import column, dataset, described, upstreams
@@ -77,8 +77,8 @@ def test_damage_to_the_store_is_reported(copy, statement, finding):
 
 def test_damage_is_reported_alike_on_postgres(copy, tmp_path, new_postgres):
     other = Settings(tmp_path / "other", database=new_postgres())
-    copies.export(copy, tmp_path / "export")
-    copies.import_(other, tmp_path / "export")
+    backups.export(copy, tmp_path / "export")
+    backups.import_(other, tmp_path / "export")
     for settings in (copy, other):
         run_sql(settings, *(statement for statement, _ in DAMAGE[::2]))
     assert sorted(findings(other)) == sorted(findings(copy))

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from lakemark.server.verifying import verify
-from lakemark.store.copying import dumping
+from lakemark.server.verification import verify
+from lakemark.store.backup import dumping
 from lakemark.store.migrate import database_at
 from tests.support.api import ok
 from tests.support.build import column, dataset, described, schema, tags, upstreams

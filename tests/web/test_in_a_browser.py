@@ -4,7 +4,7 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
-from lakemark.server.demo.describing import urn_of
+from lakemark.server.demo.aspects import urn_of
 from lakemark.web.text import entity_link, link
 from tests.support.api import ok
 from tests.support.build import column, dataset, described, field, schema, upstreams

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from lakemark.server import demo
-from lakemark.server.demo.describing import urn_of
+from lakemark.server.demo.aspects import urn_of
 from lakemark.web import WEB
 from tests.support.api import ok
 from tests.support.build import dataset, described, tags

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from lakemark.api.call import Call
-from lakemark.catalog.access.logins import Logins
+from lakemark.catalog.access.authentication import Logins
 from lakemark.model.errors import Forbidden, Unauthenticated, clip
 from lakemark.model.records import Caller
 

@@ -78,7 +78,7 @@ class Gateway:
     async def drain(self, seconds: float) -> None:
         """Refuse new requests, and give those under way time to finish."""
         self._closing = True
-        self._catalog.history.end_polls()
+        self._catalog.changelog.end_polls()
         self._catalog.jobs.end_polls()
         deadline = time.monotonic() + seconds
         while self._busy and time.monotonic() < deadline:  # noqa: ASYNC110

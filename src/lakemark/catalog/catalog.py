@@ -3,26 +3,26 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lakemark.catalog.access.identities import Identities
-from lakemark.catalog.access.logins import Logins
-from lakemark.catalog.crawls.operations import Crawls
-from lakemark.catalog.entities import Entities
-from lakemark.catalog.graph import Graph
-from lakemark.catalog.history import History
-from lakemark.catalog.indexing import IndexState
-from lakemark.catalog.job_records import JobRecords
-from lakemark.catalog.keys import KeySource
-from lakemark.catalog.openlineage.recording import OpenLineage
-from lakemark.catalog.purging import Purging
-from lakemark.catalog.rehearsing import Rehearsals
-from lakemark.catalog.runs import Runs
-from lakemark.catalog.searches import Searches
-from lakemark.catalog.secrets import Secrets
-from lakemark.catalog.structures.searching import StructureSearch
-from lakemark.catalog.timeseries import Timeseries
-from lakemark.catalog.tree import Tree
-from lakemark.catalog.webhooks import Webhooks
-from lakemark.catalog.writing import Writing
+from lakemark.catalog.access.accounts import Accounts
+from lakemark.catalog.access.authentication import Logins
+from lakemark.catalog.core.entities import Entities
+from lakemark.catalog.core.transactions import Tree
+from lakemark.catalog.core.writes import Writes
+from lakemark.catalog.history.changelog import Changelog
+from lakemark.catalog.history.dry_run import DryRuns
+from lakemark.catalog.history.purge import Purges
+from lakemark.catalog.history.rollback import IngestionRuns
+from lakemark.catalog.ingestion.crawl.operations import Crawls
+from lakemark.catalog.ingestion.job_records import JobRecords
+from lakemark.catalog.ingestion.openlineage.events import OpenLineage
+from lakemark.catalog.lineage.graph import Graph
+from lakemark.catalog.notifications.webhooks import Webhooks
+from lakemark.catalog.quality.timeseries import Timeseries
+from lakemark.catalog.search.index_state import IndexState
+from lakemark.catalog.search.queries import Searches
+from lakemark.catalog.search.structure_queries import StructureSearch
+from lakemark.catalog.secrets.keys import KeySource
+from lakemark.catalog.secrets.vault import Secrets
 from lakemark.store.store import Store
 
 
@@ -40,14 +40,14 @@ class Catalog:
         self.registry = store.registry
         self.index = index
         self.logins = logins
-        self.identities = Identities(store)
-        self.writes = Writing(store, index)
-        self.rehearsals = Rehearsals(store)
+        self.accounts = Accounts(store)
+        self.writes = Writes(store, index)
+        self.dry_runs = DryRuns(store)
         self.entities = Entities(store)
         self.timeseries = Timeseries(store, self.writes)
         self.search = Searches(store, index)
         self.graph = Graph(store, self.search)
-        self.history = History(store)
+        self.changelog = Changelog(store)
         self.tree = Tree(store, self.writes)
         self.secrets = Secrets(store, keys)
         self.jobs = JobRecords(store, uploads)
@@ -55,5 +55,5 @@ class Catalog:
         self.structures = StructureSearch(store, self.search)
         self.webhooks = Webhooks(store, keys, webhook_allow)
         self.openlineage = OpenLineage(self.tree)
-        self.purging = Purging(store, self.writes, index)
-        self.runs = Runs(store, self.writes)
+        self.purges = Purges(store, self.writes, index)
+        self.runs = IngestionRuns(store, self.writes)

@@ -2,7 +2,7 @@
 
 from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url
 from lakemark.cli.output import complain, counted, print_json, print_table, say
-from lakemark.cli.querying import AsOf, Target, resolve
+from lakemark.cli.queries import AsOf, Target, resolve
 from lakemark.model import urns
 from lakemark.model.codec import Json
 

@@ -8,17 +8,17 @@ import typer
 from lakemark import __version__
 from lakemark.cli import (
     accounts,
-    crawling,
-    exporting,
+    backups,
+    crawls,
+    csv_export,
+    history,
     impact,
-    keeping,
-    loading,
-    looking_back,
-    querying,
-    resolving,
+    loads,
+    queries,
+    resolve,
     roles,
-    serving,
-    tagging,
+    serve,
+    tags,
 )
 from lakemark.cli.client import Exit, Failed
 from lakemark.cli.output import complain
@@ -26,31 +26,31 @@ from lakemark.model.errors import LakemarkError, SetupError, Unavailable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    serving.serve,
-    serving.worker,
-    querying.search,
-    querying.get,
-    querying.lineage,
-    querying.changes,
-    loading.load,
-    crawling.crawl,
-    exporting.export_csv,
-    resolving.resolve,
-    tagging.tag,
-    tagging.block,
+    serve.serve,
+    serve.worker,
+    queries.search,
+    queries.get,
+    queries.lineage,
+    queries.changes,
+    loads.load,
+    crawls.crawl,
+    csv_export.export_csv,
+    resolve.resolve,
+    tags.tag,
+    tags.block,
     impact.impact,
-    looking_back.history,
-    looking_back.diff,
-    serving.reindex,
-    serving.rotate_key,
-    keeping.backup,
-    keeping.restore,
-    keeping.export,
-    keeping.verify,
-    keeping.purge,
+    history.history,
+    history.diff,
+    serve.reindex,
+    serve.rotate_key,
+    backups.backup,
+    backups.restore,
+    backups.export,
+    backups.verify,
+    backups.purge,
 ):
     app.command()(command)
-app.command("import")(keeping.import_)
+app.command("import")(backups.import_)
 for group in (accounts.users, roles.roles, accounts.tokens):
     app.add_typer(group)
 

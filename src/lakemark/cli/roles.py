@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Option
 
 from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url, segment
 from lakemark.cli.output import print_json, print_table, say
-from lakemark.cli.querying import resolve
+from lakemark.cli.queries import resolve
 from lakemark.model import urns
 from lakemark.model.access import Effect
 from lakemark.model.codec import Json

@@ -23,7 +23,7 @@ def is_true(cell: str) -> bool:
     return cell.strip().lower() in _TRUE
 
 
-class Keys:
+class MetadataKeys:
     """Dotted keys that can stand together: none comes twice, and none lies inside another."""
 
     def __init__(self) -> None:
@@ -44,7 +44,7 @@ class MetadataColumns:
         """`json_at` is the place of the JSON column, or -1."""
         self._json_at, self._json_name = json_at, f'"{json_column(prefix)}"'
         self._columns: list[tuple[int, Key, str, bool]] = []
-        keys = Keys()
+        keys = MetadataKeys()
         for at, title in enumerate(header):
             start, colon, name = title.partition(":")
             if not colon or start.strip().lower() != prefix:

@@ -40,7 +40,7 @@ def fold(name: str) -> str:
     return _SPACING.sub("", name).lower()
 
 
-class Table:
+class CsvTable:
     def __init__(self, file: TextIO, label: str, encoding: str, required: Sequence[str]) -> None:
         self.label, self._encoding = label, encoding
         head = list(islice(file, _HEAD_LINES))
@@ -135,7 +135,7 @@ class Table:
 
 
 @contextmanager
-def open_table(path: Path, label: str, encoding: str, required: Sequence[str]) -> Iterator[Table]:
+def open_table(path: Path, label: str, encoding: str, required: Sequence[str]) -> Iterator[CsvTable]:
     try:
         "".encode(encoding)
     except (LookupError, ValueError):
@@ -143,7 +143,7 @@ def open_table(path: Path, label: str, encoding: str, required: Sequence[str]) -
         raise Unreadable(label, None, message) from None
     with path.open(encoding=encoding, errors=_MARK, newline="") as file:
         try:
-            yield Table(file, label, encoding, required)
+            yield CsvTable(file, label, encoding, required)
         except UnicodeError as error:
             message = f"the text is not valid {encoding} ({error}); correct the `encoding` field (--encoding)"
             raise Unreadable(label, None, message) from None

@@ -39,7 +39,7 @@ class _Block:
     fields: list[Field]
 
 
-class Job:
+class SeaTunnelJob:
     """Errors begin with their line; the caller knows the file."""
 
     def __init__(self, text: str, environment: Mapping[str, str], *, is_json: bool = False) -> None:

@@ -16,7 +16,7 @@ RunState = Literal["START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"]
 MASKING = "MASKING"
 
 
-class Named(Struct):
+class QualifiedName(Struct):
     namespace: Name
     name: Name
 
@@ -27,7 +27,7 @@ class _Transformation(Struct):
     masking: bool | None = None
 
 
-class _InputField(Named):
+class _InputField(QualifiedName):
     field: Name
     transformations: list[_Transformation] | None = None
 
@@ -63,7 +63,7 @@ class _DatasetFacets(Struct, rename="camel"):
     column_lineage: _ColumnLineage | None = None
 
 
-class _Dataset(Named):
+class _Dataset(QualifiedName):
     facets: _DatasetFacets | None = None
 
 
@@ -82,7 +82,7 @@ class _JobFacets(Struct, rename="camel"):
     job_type: _JobType | None = None
 
 
-class _Job(Named):
+class _Job(QualifiedName):
     facets: _JobFacets | None = None
 
 
@@ -135,7 +135,7 @@ class Dataset(NamedTuple):
     derivations: list[Derivation]
 
 
-class Job(NamedTuple):
+class EventJob(NamedTuple):
     namespace: str
     name: str
     type: str | None
@@ -143,7 +143,7 @@ class Job(NamedTuple):
     sql: str | None
 
 
-class Run(NamedTuple):
+class EventRun(NamedTuple):
     id: str
     state: RunState
     parent: str | None
@@ -153,8 +153,8 @@ class Event(NamedTuple):
     """A job event has no run. A dataset event has no job either, and its dataset is the one output."""
 
     time: datetime
-    job: Job | None
-    run: Run | None
+    job: EventJob | None
+    run: EventRun | None
     inputs: list[Dataset]
     outputs: list[Dataset]
 
@@ -188,15 +188,15 @@ def _time(text: str) -> datetime:
         raise Invalid(f'eventTime must be an ISO 8601 time, not "{clip(text)}"') from None
 
 
-def _run(run: _Run, state: RunState | None) -> Run:
+def _run(run: _Run, state: RunState | None) -> EventRun:
     parent = run.facets.parent if run.facets else None
-    return Run(run.run_id.strip(), state or "OTHER", parent.run.run_id.strip() if parent else None)
+    return EventRun(run.run_id.strip(), state or "OTHER", parent.run.run_id.strip() if parent else None)
 
 
-def _job(job: _Job) -> Job:
+def _job(job: _Job) -> EventJob:
     facets = job.facets or _JobFacets()
     kind = facets.job_type or _JobType()
-    return Job(
+    return EventJob(
         job.namespace.strip(),
         job.name.strip(),
         " ".join(filter(None, (kind.integration, kind.job_type))) or None,

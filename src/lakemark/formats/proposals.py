@@ -34,7 +34,7 @@ class Payload(Struct, rename="camel", gc=False):
         return self.value.encode() if self.value is not None else bytes(self.json) or None
 
 
-class Snapshot(Struct, gc=False):
+class LegacySnapshot(Struct, gc=False):
     urn: str
     # Each is a union: the record's full name, and its value.
     aspects: list[dict[str, Raw]]
@@ -52,7 +52,7 @@ class Record(Struct, rename="camel", gc=False):
     # `datahub put --run-id` sends it as JSON text.
     system_metadata: SystemMetadata | str | None = None
     headers: dict[str, str] | None = None
-    proposed_snapshot: dict[str, Snapshot] | None = None
+    proposed_snapshot: dict[str, LegacySnapshot] | None = None
 
 
 def read_records(registry: Registry, records: list[Record]) -> list[Proposal]:
@@ -123,7 +123,7 @@ def _urn_from_key(registry: Registry, record: Record) -> str:
 
 
 def _from_snapshots(
-    registry: Registry, record: Record, snapshots: dict[str, Snapshot], number: int
+    registry: Registry, record: Record, snapshots: dict[str, LegacySnapshot], number: int
 ) -> Iterator[Proposal]:
     system = system_of(record.system_metadata)
     for snapshot in snapshots.values():

@@ -9,7 +9,7 @@ from msgspec import UNSET
 
 from lakemark.formats.csv_escapes import ESCAPED, unescape
 from lakemark.formats.csv_metadata import METADATA, MUTABLE, NULLABLE, MetadataColumns, is_true, json_column
-from lakemark.formats.csv_table import Table, Unreadable, fold, listed, open_table
+from lakemark.formats.csv_table import CsvTable, Unreadable, fold, listed, open_table
 from lakemark.model.errors import Invalid
 from lakemark.model.structures import DEFAULT_RELATION, FIELD, Fault, RelationRow, StructureRow
 
@@ -49,7 +49,7 @@ def read_relations(path: Path, label: str, encoding: str = "utf-8") -> Iterator[
 class _Layout:
     """Where a file keeps each value. An absent column is at -1, where every row has an empty cell."""
 
-    def __init__(self, table: Table, part: Part) -> None:
+    def __init__(self, table: CsvTable, part: Part) -> None:
         self._required = _REQUIRED[part]
         self._folded = [fold(title) for title in table.header]
         try:

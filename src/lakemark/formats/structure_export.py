@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from msgspec import Struct, field
 
 from lakemark.formats.csv_escapes import ESCAPED, escape
-from lakemark.formats.csv_metadata import METADATA, MUTABLE, NULLABLE, Key, Keys, json_column
+from lakemark.formats.csv_metadata import METADATA, MUTABLE, NULLABLE, Key, MetadataKeys, json_column
 from lakemark.model import codec
 from lakemark.model.codec import Json
 from lakemark.model.structures import DEFAULT_RELATION
@@ -51,7 +51,7 @@ class _Columns:
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self._keys = Keys()
+        self._keys = MetadataKeys()
         self._places: dict[Key, int] = {}
         self._needs_json = False
 

@@ -3,10 +3,10 @@
 from types import MappingProxyType
 
 from lakemark.catalog.catalog import Catalog
-from lakemark.catalog.crawls import scheduling
-from lakemark.catalog.crawls.jobs import CRAWL
-from lakemark.jobs.crawl_run import CrawlRun
-from lakemark.jobs.loader import Loader
+from lakemark.catalog.ingestion.crawl import scheduling
+from lakemark.catalog.ingestion.crawl.job_state import CRAWL
+from lakemark.jobs.tasks.crawl import CrawlTask
+from lakemark.jobs.tasks.queue import Loader
 from lakemark.model.records import now_millis
 from lakemark.store import schedules
 from lakemark.store.store import Store
@@ -14,7 +14,7 @@ from lakemark.store.store import Store
 
 class Crawler(Loader):
     name = "crawler"
-    runs = MappingProxyType({CRAWL: CrawlRun})
+    runs = MappingProxyType({CRAWL: CrawlTask})
 
     def __init__(self, store: Store, catalog: Catalog) -> None:
         super().__init__(store, catalog)

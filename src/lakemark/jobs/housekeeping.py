@@ -2,8 +2,8 @@
 
 import logging
 
-from lakemark.catalog.keys import KeySource
-from lakemark.jobs.runner import Job
+from lakemark.catalog.secrets.keys import KeySource
+from lakemark.jobs.runner import BackgroundLoop
 from lakemark.model.errors import KeyUnavailable
 from lakemark.model.records import now_millis
 from lakemark.store import log as change_log
@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 _ABANDONED_MILLIS = 3600 * 1000
 
 
-class Sweeper(Job):
+class Sweeper(BackgroundLoop):
     """Deletes expired scrolls, and the uploads that a killed server left with no job."""
 
     name = "sweeper"
@@ -28,7 +28,7 @@ class Sweeper(Job):
         self.interrupted.wait(60)
 
 
-class KeyWatcher(Job):
+class KeyWatcher(BackgroundLoop):
     """Another process may seal a secret with a key that this one lacks. That is said now, not at its first use."""
 
     name = "key-watcher"
@@ -50,7 +50,7 @@ class KeyWatcher(Job):
         self.stopping.wait(2)
 
 
-class HeadWatcher(Job):
+class HeadWatcher(BackgroundLoop):
     """Notices other processes' writes, which wakes this one's followers and long polls."""
 
     name = "head-watcher"

@@ -17,7 +17,7 @@ _LONGEST_BACKOFF = 5.0
 _STANDBY_SECONDS = 0.5
 
 
-class Job(ABC):
+class BackgroundLoop(ABC):
     name: str
     # Whether only one process of the catalog, the leader of this name, runs it at a time.
     exclusive = False

@@ -75,7 +75,7 @@ VOCABULARY = frozenset(
     | {"structuredProperty", "dataType", "entityType", "businessAttribute", "lifecycleStageType"}
 )
 # These have no place in the tree, and are about things that have: they are as open as those are.
-SATELLITES = frozenset(
+DEPENDENT_KINDS = frozenset(
     {"query", "assertion", "incident", "dataProcessInstance", "dataContract", "erModelRelationship", "odfAnnotation"}
 )
 SYSTEM_KINDS = ("dataPlatform", "dataPlatformInstance")

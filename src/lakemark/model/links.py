@@ -10,7 +10,7 @@ from lakemark.model.definitions import Type
 from lakemark.model.errors import TooLarge
 from lakemark.model.paths import Path
 from lakemark.model.propagation import BLOCKS
-from lakemark.model.records import Role
+from lakemark.model.records import EdgeKind
 from lakemark.model.registry import AspectType
 from lakemark.model.structures import CONFIDENTIALITY
 
@@ -44,13 +44,13 @@ def links_of(aspect: AspectType, urn: str, value: Json) -> dict[Link, None]:
         for one in target if isinstance(target, list) else (target,):
             if not (isinstance(one, str) and urns.is_reference(one)):
                 continue
-            role, via, note = Role.PLAIN, None, None
+            role, via, note = EdgeKind.PLAIN, None, None
             if relationship.is_lineage:
-                role = Role.FROM_TARGET if relationship.is_upstream else Role.TO_TARGET
+                role = EdgeKind.FROM_TARGET if relationship.is_upstream else EdgeKind.TO_TARGET
             elif aspect.name == "globalTags":
-                role, note = Role.TAG, _attribution(holder)
+                role, note = EdgeKind.TAG, _attribution(holder)
             elif aspect.name == BLOCKS:
-                role = Role.BLOCK
+                role = EdgeKind.BLOCK
             if relationship.via:
                 via = holder.get(relationship.via.rpartition("/")[2])
                 via = via if isinstance(via, str) and urns.is_reference(via) else None
@@ -58,11 +58,11 @@ def links_of(aspect: AspectType, urn: str, value: Json) -> dict[Link, None]:
     if aspect.name in COLUMN_ARRAYS:
         links.update(dict.fromkeys(_column_tags(urn, value[COLUMN_ARRAYS[aspect.name]])))
     elif aspect.name == CONFIDENTIALITY and value["confidential"]:
-        links[Link(urn, "ConfidentialIn", urns.DEFAULT_METALAKE, Role.CONFIDENTIAL.value)] = None
+        links[Link(urn, "ConfidentialIn", urns.DEFAULT_METALAKE, EdgeKind.CONFIDENTIAL.value)] = None
     elif aspect.name == _SUBJECTS:
         # DataHub keeps no edge for these. They decide who sees the query's SQL.
         named = (entry["entity"] for entry in value["subjects"])
-        links.update({Link(urn, "HasSubject", _column(one) or one, Role.PLAIN.value): None for one in named})
+        links.update({Link(urn, "HasSubject", _column(one) or one, EdgeKind.PLAIN.value): None for one in named})
     elif aspect.name == _INPUT_FIELDS:
         links.update(dict.fromkeys(_input_fields(urn, value["fields"])))
     elif _FINE_GRAINED in value and _FINE_GRAINED in aspect.schema.records[aspect.record]:
@@ -92,7 +92,7 @@ def _column_tags(urn: str, columns: list[Json]) -> Iterator[Link]:
         if "globalTags" in column and column["fieldPath"]:
             source = urns.column(urn, column["fieldPath"])
             for entry in column["globalTags"]["tags"]:
-                yield Link(source, TAGGED_WITH, entry["tag"], Role.TAG.value, None, _attribution(entry))
+                yield Link(source, TAGGED_WITH, entry["tag"], EdgeKind.TAG.value, None, _attribution(entry))
 
 
 def _input_fields(urn: str, fields: list[Json]) -> Iterator[Link]:
@@ -100,13 +100,13 @@ def _input_fields(urn: str, fields: list[Json]) -> Iterator[Link]:
         upstream, path = _column(field["schemaFieldUrn"]), field.get("schemaField", {}).get("fieldPath")
         # A computed field names itself.
         if upstream and path and upstream != urns.column(urn, path):
-            yield Link(urns.column(urn, path), _DOWNSTREAM_OF, upstream, Role.FROM_TARGET.value)
+            yield Link(urns.column(urn, path), _DOWNSTREAM_OF, upstream, EdgeKind.FROM_TARGET.value)
 
 
 def _column_lineage(urn: str, aspect: AspectType, entries: list[Json]) -> Iterator[Link]:
     _check_count(sum(len(e.get("upstreams", ())) * len(e.get("downstreams", ())) for e in entries))
     job = None if aspect.name == "upstreamLineage" else urn
-    role = Role.FROM_TARGET.value
+    role = EdgeKind.FROM_TARGET.value
     for entry in entries:
         upstreams = [found for found in map(_column, entry.get("upstreams", ())) if found]
         via = entry.get("query", job)

@@ -55,7 +55,7 @@ class State:
     SHOWN = (UNDECLARED, LIVE)
 
 
-class Role(IntEnum):
+class EdgeKind(IntEnum):
     """What an edge means besides its relationship name. The values are stored."""
 
     PLAIN = 0

@@ -9,9 +9,9 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, ge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from lakemark.catalog.indexing import Lag
+from lakemark.catalog.search.index_state import Lag
+from lakemark.jobs.followers.indexer import Indexer
 from lakemark.jobs.housekeeping import KeyWatcher
-from lakemark.jobs.indexer import Indexer
 from lakemark.model.errors import Unavailable
 from lakemark.server.services import Services
 from lakemark.store import followers

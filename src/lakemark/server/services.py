@@ -7,22 +7,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lakemark.catalog.catalog import Catalog
-from lakemark.catalog.indexing import IndexState
-from lakemark.catalog.keys import KeySource
+from lakemark.catalog.search.index_state import IndexState
+from lakemark.catalog.secrets.keys import KeySource
 from lakemark.jobs.crawler import Crawler
+from lakemark.jobs.followers.indexer import Indexer
+from lakemark.jobs.followers.shared_index import IndexWatcher, SharedIndexer
+from lakemark.jobs.followers.webhooks import webhook_jobs
 from lakemark.jobs.housekeeping import HeadWatcher, KeyWatcher, Sweeper
-from lakemark.jobs.indexer import Indexer
 from lakemark.jobs.kafka import kafka_jobs
-from lakemark.jobs.loader import Loader
-from lakemark.jobs.runner import Job
-from lakemark.jobs.shared_index import IndexWatcher, SharedIndexer
-from lakemark.jobs.webhooks import webhook_jobs
+from lakemark.jobs.runner import BackgroundLoop
+from lakemark.jobs.tasks.queue import Loader
 from lakemark.model.errors import KeyUnavailable, SetupError
 from lakemark.model.registry import Registry
 from lakemark.search.documents import Documents
 from lakemark.search.embedded import TantivyEngine
 from lakemark.search.opensearch import open_engine
-from lakemark.server.securing import open_logins
+from lakemark.server.authentication import open_logins
 from lakemark.server.settings import Settings
 from lakemark.store.migrate import open_database
 from lakemark.store.store import Store
@@ -32,7 +32,7 @@ from lakemark.store.store import Store
 class Services:
     store: Store
     catalog: Catalog
-    jobs: list[Job]
+    jobs: list[BackgroundLoop]
     settings: Settings
 
 
@@ -54,7 +54,7 @@ def open_services(settings: Settings, owns_index: bool = True) -> Iterator[Servi
         stack.callback(store.close)
         documents = Documents(registry)
         index = IndexState(store, documents, settings.search_wait)
-        jobs: list[Job] = [Sweeper(store), HeadWatcher(store), KeyWatcher(store, keys)]
+        jobs: list[BackgroundLoop] = [Sweeper(store), HeadWatcher(store), KeyWatcher(store, keys)]
         logins = open_logins(store, settings)
         catalog = Catalog(
             store, index, keys, settings.data / "uploads", settings.webhook_allow, logins, settings.crawl_folders

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from lakemark.store.tables import Table
+from lakemark.store.tables import SqlTable
 
 Row = tuple[Any, ...]
 
@@ -34,7 +34,7 @@ class Connection(ABC):
         """The rows of a query of any length, a few at a time, inside a transaction."""
 
     @abstractmethod
-    def insert(self, table: Table, rows: Sequence[Row], replace: bool = False) -> None: ...
+    def insert(self, table: SqlTable, rows: Sequence[Row], replace: bool = False) -> None: ...
 
     @abstractmethod
     def begin(self, write: bool) -> None:

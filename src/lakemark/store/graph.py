@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 from msgspec import Struct
 
-from lakemark.model.records import Edge, Lineage, LineageEdge, LineageNode, Node, Role, State
+from lakemark.model.records import Edge, EdgeKind, Lineage, LineageEdge, LineageNode, Node, State
 from lakemark.store import nodes
 from lakemark.store.database import Connection, Row
 from lakemark.store.tables import NODE_COLUMNS, prefixed
@@ -27,8 +27,8 @@ def _shown(alias: str, states: str = _SHOWN) -> str:
 
 def _sides(upstream: bool) -> Iterator[tuple[str, str, int]]:
     """(near end, far end, role) for the two ways in which an edge can lead up or down."""
-    yield "source", "target", (Role.FROM_TARGET if upstream else Role.TO_TARGET).value
-    yield "target", "source", (Role.TO_TARGET if upstream else Role.FROM_TARGET).value
+    yield "source", "target", (EdgeKind.FROM_TARGET if upstream else EdgeKind.TO_TARGET).value
+    yield "target", "source", (EdgeKind.TO_TARGET if upstream else EdgeKind.FROM_TARGET).value
 
 
 @cache
@@ -119,7 +119,7 @@ def _edges_where(query: EdgeQuery) -> tuple[str, list[Any]]:
         "s.id = e.source",
         "t.id = e.target",
         "o.id = e.origin",
-        f"e.role <> {Role.CONFIDENTIAL.value}",
+        f"e.role <> {EdgeKind.CONFIDENTIAL.value}",
         *(_shown(alias, states) for alias in "sto"),
     ]
     params: list[Any] = []
@@ -135,7 +135,7 @@ def _edges_where(query: EdgeQuery) -> tuple[str, list[Any]]:
             where.append(f"{column} IN ?list")
             params.append(values)
     if query.only_lineage:
-        where.append(f"e.role IN ({Role.FROM_TARGET.value}, {Role.TO_TARGET.value})")
+        where.append(f"e.role IN ({EdgeKind.FROM_TARGET.value}, {EdgeKind.TO_TARGET.value})")
     if query.lineage_of is not None:
         sides = [
             (near, role, ids)
@@ -209,7 +209,7 @@ class Attachment(NamedTuple):
 
 def attachments(db: Connection, holders: Collection[int], at: int | None = None) -> list[Attachment]:
     """The tags that nodes carry directly, in the order in which they got them."""
-    select = f"SELECT source, target, note, since, id FROM {{}} WHERE source IN ?list AND role = {Role.TAG.value}"
+    select = f"SELECT source, target, note, since, id FROM {{}} WHERE source IN ?list AND role = {EdgeKind.TAG.value}"
     rows = db.rows(select.format("edges"), list(holders))
     if at is not None:
         rows += db.rows(select.format("past_edges") + " AND until > ?", list(holders), at)
@@ -224,7 +224,7 @@ _CHAIN = (
 _FLOWED = "EXISTS (SELECT 1 FROM flows WHERE node = c.id)"
 _CHAIN_TAGS = (
     f"c.depth, e.since, e.id, {_FLOWED}, {prefixed('h', NODE_COLUMNS)}, {prefixed('t', NODE_COLUMNS)}",
-    f"{_CHAIN} LEFT JOIN edges e ON e.source = c.id AND e.role = {Role.TAG.value}"
+    f"{_CHAIN} LEFT JOIN edges e ON e.source = c.id AND e.role = {EdgeKind.TAG.value}"
     " LEFT JOIN nodes t ON t.id = e.target LEFT JOIN nodes h ON h.id = c.id"
     f" WHERE c.depth = 0 OR e.id IS NOT NULL OR {_FLOWED}",
 )
@@ -241,7 +241,7 @@ def chain_tags(db: Connection, urn: str) -> tuple[Node, list[tuple[Node, Node]]]
     return Node(*rows[0][4:12]), [(Node(*row[4:12]), Node(*row[12:])) for row in rows if row[2] is not None]
 
 
-def sources_of(db: Connection, target: int, role: Role) -> list[int]:
+def sources_of(db: Connection, target: int, role: EdgeKind) -> list[int]:
     """The nodes that show, and have an edge to this one."""
     rows = db.many(
         "s.id",
@@ -267,6 +267,6 @@ def tagged_above_columns(db: Connection, tags: Collection[int]) -> list[int]:
     """The nodes, other than columns, that carry one of the tags directly."""
     return db.column(
         "SELECT DISTINCT e.source FROM edges e WHERE e.target IN ?list AND e.source = e.origin"
-        f" AND e.role = {Role.TAG.value} AND (SELECT kind FROM nodes WHERE id = e.source) <> 'schemaField'",
+        f" AND e.role = {EdgeKind.TAG.value} AND (SELECT kind FROM nodes WHERE id = e.source) <> 'schemaField'",
         list(tags),
     )

@@ -13,7 +13,7 @@ from psycopg.conninfo import conninfo_to_dict
 from lakemark.model import codec
 from lakemark.model.errors import Invalid, SetupError, Unavailable
 from lakemark.store.database import Connection, Database, Locks, Row
-from lakemark.store.tables import Table
+from lakemark.store.tables import SqlTable
 
 # Writers take this advisory lock before they read the newest revision and hold it until they commit.
 # That, and not a sequence, is what makes revisions gapless and visible in order.
@@ -78,7 +78,7 @@ class PostgresConnection(Connection):
             cursor.itersize = 250
             yield from cursor.execute(sql)
 
-    def insert(self, table: Table, rows: Sequence[Row], replace: bool = False) -> None:
+    def insert(self, table: SqlTable, rows: Sequence[Row], replace: bool = False) -> None:
         if not rows:
             return
         columns = ", ".join(table.columns)

@@ -13,7 +13,7 @@ from lakemark.model import codec
 from lakemark.model.errors import SetupError, Unavailable
 from lakemark.store.database import Connection, Database, Locks, Row
 from lakemark.store.file_locks import FileLocks, holder_of
-from lakemark.store.tables import Table
+from lakemark.store.tables import SqlTable
 
 _OLDEST = (3, 35)
 # Rows to an INSERT. Python gives up the GIL for every row of an `executemany`, and waits to get it back
@@ -75,7 +75,7 @@ class SqliteConnection(Connection):
     def stream(self, sql: str) -> Iterator[Row]:
         return self._db.execute(sql)
 
-    def insert(self, table: Table, rows: Sequence[Row], replace: bool = False) -> None:
+    def insert(self, table: SqlTable, rows: Sequence[Row], replace: bool = False) -> None:
         done = 0
         for size in _INSERT_SIZES:
             while len(rows) - done >= size:
@@ -98,7 +98,7 @@ class SqliteConnection(Connection):
     def close(self) -> None:
         self._db.close()
 
-    def _insert(self, table: Table, size: int, replace: bool) -> str:
+    def _insert(self, table: SqlTable, size: int, replace: bool) -> str:
         key = (table.name, size, replace)
         if key not in self._inserts:
             values = ",".join([f"({','.join('?' * len(table.columns))})"] * size)

@@ -22,7 +22,7 @@ _READ_THREADS = 6
 _GROUP_WRITES = 1000
 
 
-class _Job(NamedTuple):
+class _QueuedWrite(NamedTuple):
     work: Batch | Callable[[Connection], Any]
     done: "Future[Any]"
 
@@ -34,7 +34,7 @@ class Store:
         self.leadership = Leadership(database)
         self._local = threading.local()
         self._connections: list[Connection] = []
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[_QueuedWrite | None] = queue.SimpleQueue()
         self._closed = False
         self._memo: dict[Any, Any] = {}
         # The newest revision that this process knows of. Others may have written newer ones.
@@ -72,7 +72,7 @@ class Store:
     def submit(self, work: Batch | Callable[[Connection], Any]) -> "Future[Any]":
         if self._closed:
             raise Unavailable("the server is shutting down")
-        job = _Job(work, Future())
+        job = _QueuedWrite(work, Future())
         # Running futures cannot be cancelled, so a client that hangs up cannot disturb the writer.
         job.done.set_running_or_notify_cancel()
         self._jobs.put(job)
@@ -117,7 +117,7 @@ class Store:
                     job.done.set_exception(error)
                 job = self._jobs.get()
 
-    def _commit_group(self, group: list[_Job]) -> None:
+    def _commit_group(self, group: list[_QueuedWrite]) -> None:
         batches = [job.work for job in group if isinstance(job.work, Batch)]
         try:
             receipts = self._in_transaction(lambda db: commit(db, self.registry, batches))

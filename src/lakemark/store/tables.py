@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Table(NamedTuple):
+class SqlTable(NamedTuple):
     name: str
     # Column names with their PostgreSQL types.
     columns: dict[str, str]
@@ -14,10 +14,10 @@ class Table(NamedTuple):
         return f" ON CONFLICT ({', '.join(self.key)}) DO UPDATE SET {updates}"
 
 
-def _table(name: str, columns: str, *key: str) -> Table:
+def _table(name: str, columns: str, *key: str) -> SqlTable:
     """`columns` is names with commas between; a name is a bigint unless a type follows it."""
     typed = ((*column.split(), "bigint") for column in columns.split(","))
-    return Table(name, {column[0]: column[1] for column in typed}, key)
+    return SqlTable(name, {column[0]: column[1] for column in typed}, key)
 
 
 NODE_COLUMNS = "id, urn, kind, state, parent, name, segment, since"

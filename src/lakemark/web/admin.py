@@ -5,11 +5,11 @@ from typing import Any
 from litestar import get, post
 
 from lakemark.api.call import Call, Reply
-from lakemark.catalog import browsing
-from lakemark.catalog.access import roles, targets
-from lakemark.catalog.editing import Editor
-from lakemark.catalog.viewing import View
-from lakemark.catalog.webhooks import Selection
+from lakemark.catalog.access import grant_targets, roles
+from lakemark.catalog.assets import browsing
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.notifications.webhooks import Selection
 from lakemark.model import codec, limits
 from lakemark.model.access import OWN_PRIVILEGES, Effect, Holder
 from lakemark.model.errors import Invalid
@@ -24,20 +24,20 @@ async def _page(call: Call, name: str, **values: Any) -> Reply:
 
 @get("/ui/admin/users")
 async def users(request: Call) -> Reply:
-    return await _page(request, "users", users=await request.catalog.identities.users(request.caller))
+    return await _page(request, "users", users=await request.catalog.accounts.users(request.caller))
 
 
 @post("/ui/admin/users/{action:str}")
 async def change_users(request: Call) -> Reply:
-    form, caller, identities = await Form.of(request), request.caller, request.catalog.identities
+    form, caller, accounts = await Form.of(request), request.caller, request.catalog.accounts
     name, password, groups = form.required("name"), form.raw("password") or None, form.names("groups")
     match request.segment("action"):
         case "create":
-            await identities.create_user(caller, name, password, form.flag("service"), form.flag("admin"), groups)
+            await accounts.create_user(caller, name, password, form.flag("service"), form.flag("admin"), groups)
         case "change":
-            await identities.change_user(caller, name, password, form.flag("admin"), form.flag("disabled"), groups)
+            await accounts.change_user(caller, name, password, form.flag("admin"), form.flag("disabled"), groups)
         case "delete":
-            await identities.delete_user(caller, name)
+            await accounts.delete_user(caller, name)
         case other:
             raise no_form(other)
     return see("/ui/admin/users")
@@ -45,28 +45,28 @@ async def change_users(request: Call) -> Reply:
 
 @get("/ui/admin/roles")
 async def list_roles(request: Call) -> Reply:
-    def work(view: View) -> dict[str, Any]:
-        metalake = targets.metalake_named(view, request.text("metalake") or targets.DEFAULT)
+    def work(snapshot: Snapshot) -> dict[str, Any]:
+        metalake = grant_targets.metalake_named(snapshot, request.text("metalake") or grant_targets.DEFAULT)
         return {
             "metalake": metalake,
-            "metalakes": view.metalakes(),
-            "roles": roles.roles_in(view, metalake),
-            "systems": [node for node in browsing.systems(view) if node.parent == metalake.id],
-            "tags": sorted(view.tags(metalake), key=lambda tag: tag.name.casefold()),
+            "metalakes": snapshot.metalakes(),
+            "roles": roles.roles_in(snapshot, metalake),
+            "systems": [node for node in browsing.systems(snapshot) if node.parent == metalake.id],
+            "tags": sorted(snapshot.tags(metalake), key=lambda tag: tag.name.casefold()),
         }
 
     return await _page(request, "roles", privileges=OWN_PRIVILEGES, **await read(request, work))
 
 
 def _change_role(edit: Editor, action: str, form: Form) -> None:
-    metalake, name = targets.metalake_named(edit, form.required("metalake")), form.required("role")
+    metalake, name = grant_targets.metalake_named(edit, form.required("metalake")), form.required("role")
     match action:
         case "create":
             roles.create_role(edit, metalake, name, {}, [])
         case "delete":
             roles.delete_role(edit, metalake, name)
         case "grant" | "revoke":
-            on = targets.entity(edit, form.text("urn") or form.required("on"), deleted_too=action == "revoke")
+            on = grant_targets.entity(edit, form.text("urn") or form.required("on"), deleted_too=action == "revoke")
             by_tag = on.kind == "tag" if action == "grant" else form.flag("by_tag")
             effect: Effect = codec.convert(form.required("effect"), Effect, "effect")  # type: ignore[arg-type]
             grant = roles.Grant(on, form.required("privilege"), effect, by_tag)
@@ -86,10 +86,10 @@ async def change_roles(request: Call) -> Reply:
 
 
 async def _tokens(call: Call, made: str | None) -> Reply:
-    identities = call.catalog.identities
-    accounts = [] if call.caller.limited else await identities.users(call.caller)
+    accounts = call.catalog.accounts
+    users = [] if call.caller.limited else await accounts.users(call.caller)
     systems = await read(call, browsing.systems)
-    values = {"tokens": await identities.tokens(call.caller), "accounts": accounts, "systems": systems}
+    values = {"tokens": await accounts.tokens(call.caller), "accounts": users, "systems": systems}
     return await _page(call, "tokens", made=made, **values)
 
 
@@ -100,12 +100,12 @@ async def tokens(request: Call) -> Reply:
 
 @post("/ui/admin/tokens")
 async def change_tokens(request: Call) -> Reply:
-    form, identities = await Form.of(request), request.catalog.identities
+    form, accounts = await Form.of(request), request.catalog.accounts
     if form.flag("revoke"):
-        await identities.revoke_token(request.caller, form.text("revoke"))
+        await accounts.revoke_token(request.caller, form.text("revoke"))
         return see("/ui/admin/tokens")
     days, catalogs = form.number("days") or None, [urn] if (urn := form.text("catalog")) else []
-    _, made = await identities.create_token(request.caller, form.text("account"), form.text("label"), days, catalogs)
+    _, made = await accounts.create_token(request.caller, form.text("account"), form.text("label"), days, catalogs)
     return await _tokens(request, made)
 
 
@@ -143,9 +143,9 @@ async def change_webhooks(request: Call) -> Reply:
 @get("/ui/admin/status")
 async def status(request: Call) -> Reply:
     catalog = request.catalog
-    followers = await catalog.history.followers(request.caller)
+    followers = await catalog.changelog.followers(request.caller)
     lags = {"search index": await catalog.index.lag(), **followers}
-    return await _page(request, "status", lags=lags, head=await catalog.history.head(request.caller))
+    return await _page(request, "status", lags=lags, head=await catalog.changelog.head(request.caller))
 
 
 @post("/ui/admin/reindex")

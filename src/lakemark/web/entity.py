@@ -5,11 +5,12 @@ from typing import Any
 from litestar import get
 
 from lakemark.api.call import Call, Reply
-from lakemark.catalog import browsing, curating, tagging
-from lakemark.catalog.cards import cards
-from lakemark.catalog.neighbours import neighbours
-from lakemark.catalog.profiles import Profile, profile_of, subject_of
-from lakemark.catalog.viewing import View
+from lakemark.catalog.assets import browsing
+from lakemark.catalog.assets.cards import cards
+from lakemark.catalog.assets.entity_details import EntityDetails, details_of, header_of
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance import curating, tagging
+from lakemark.catalog.lineage.neighbours import neighbours
 from lakemark.model import propagation
 from lakemark.model.errors import NotFound
 from lakemark.model.queries import Criterion, Search
@@ -34,17 +35,17 @@ _USES = {
 }
 
 
-def _links(profile: Profile) -> dict[str, str]:
+def _links(details: EntityDetails) -> dict[str, str]:
     """By address, a label."""
-    elements = profile.aspects.get("institutionalMemory", {}).get("elements", ())
-    found = {value.get("externalUrl"): "Open in its source" for value in profile.aspects.values()}
+    elements = details.aspects.get("institutionalMemory", {}).get("elements", ())
+    found = {value.get("externalUrl"): "Open in its source" for value in details.aspects.values()}
     found |= {one["url"]: one["description"] or one["url"] for one in elements}
     return {str(url): label for url, label in found.items() if text.is_web_address(url)}
 
 
-async def _uses(call: Call, profile: Profile) -> dict[str, Any] | None:
-    node, paging = profile.subject.card.node, Paging.of(call, _COVERED)
-    if node.kind not in _USES or profile.subject.at is not None:
+async def _uses(call: Call, details: EntityDetails) -> dict[str, Any] | None:
+    node, paging = details.subject.card.node, Paging.of(call, _COVERED)
+    if node.kind not in _USES or details.subject.at is not None:
         return None
     heading, parameter, field = _USES[node.kind]
     query = Search(filter=((Criterion(field, (node.urn,)),),)) if field else Search(tags=(node.urn,))
@@ -59,25 +60,25 @@ async def overview(request: Call) -> Reply:
     urn, moment, find = request.required("urn"), as_of(request), request.text("find") or ""
     paging = Paging.of(request, _COLUMNS)
 
-    def work(view: View) -> tuple[Profile, dict[str, Any]]:
-        profile = profile_of(view, urn, moment, find, paging.start, paging.size)
-        node, found = profile.subject.card.node, browsing.Children([], None)
+    def work(snapshot: Snapshot) -> tuple[EntityDetails, dict[str, Any]]:
+        details = details_of(snapshot, urn, moment, find, paging.start, paging.size)
+        node, found = details.subject.card.node, browsing.Children([], None)
         if node.state != State.GONE and node.segment:
-            found = browsing.children(view, urn, CHILDREN, None, moment, with_columns=False)
+            found = browsing.children(snapshot, urn, CHILDREN, None, moment, with_columns=False)
         sides = {"Reads": True, "Feeds": False} if node.kind in _KNOWN_BY_LINEAGE else {}
-        beside = {side: neighbours(view, profile.subject, up, 0, _NEIGHBOURS) for side, up in sides.items()}
-        children = cards(view, found.nodes, profile.subject.at)
-        return profile, {"children": children, "cursor": found.cursor, "beside": beside}
+        beside = {side: neighbours(snapshot, details.subject, up, 0, _NEIGHBOURS) for side, up in sides.items()}
+        children = cards(snapshot, found.nodes, details.subject.at)
+        return details, {"children": children, "cursor": found.cursor, "beside": beside}
 
-    profile, below = await read(request, work)
+    details, below = await read(request, work)
     return await page(
         request,
         "entity",
-        subject=profile.subject,
-        profile=profile,
-        links=_links(profile),
-        propagates=propagation.propagates(profile.aspects.get("details", {})),
-        uses=await _uses(request, profile),
+        subject=details.subject,
+        details=details,
+        links=_links(details),
+        propagates=propagation.propagates(details.aspects.get("details", {})),
+        uses=await _uses(request, details),
         find=find,
         paging=paging,
         **below,
@@ -88,13 +89,13 @@ async def overview(request: Call) -> Reply:
 async def why(request: Call) -> Reply:
     urn, tag, moment = request.required("urn"), request.required("tag"), as_of(request)
 
-    def work(view: View) -> dict[str, Any]:
-        subject = subject_of(view, urn, moment)
-        found = next((one for one in tagging.effective_tags(view, urn, moment) if one.tag.urn == tag), None)
+    def work(snapshot: Snapshot) -> dict[str, Any]:
+        subject = header_of(snapshot, urn, moment)
+        found = next((one for one in tagging.effective_tags(snapshot, urn, moment) if one.tag.urn == tag), None)
         if found is None:
             raise NotFound("it no longer has this tag")
-        way = cards(view, [*found.via, subject.card.node], subject.at)
-        about = cards(view, [found.tag], subject.at)[0]
+        way = cards(snapshot, [*found.via, subject.card.node], subject.at)
+        about = cards(snapshot, [found.tag], subject.at)[0]
         return {"subject": subject, "found": found, "way": way, "about": about}
 
     return await page(request, "why", **await read(request, work))

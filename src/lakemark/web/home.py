@@ -5,10 +5,11 @@ import asyncio
 from litestar import get
 
 from lakemark.api.call import Call, Reply
-from lakemark.catalog import browsing, looking_back
-from lakemark.catalog.cards import Card, cards
-from lakemark.catalog.profiles import subject_of
-from lakemark.catalog.viewing import View
+from lakemark.catalog.assets import browsing
+from lakemark.catalog.assets.cards import Card, cards
+from lakemark.catalog.assets.entity_details import header_of
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.history import timeline
 from lakemark.model.queries import Search
 from lakemark.model.records import Node
 from lakemark.web.pages import Paging, as_of, page, read, see
@@ -30,10 +31,10 @@ async def _counted(call: Call, systems: list[Card]) -> list[tuple[Card, dict[str
 
 @get("/")
 async def front(request: Call) -> Reply:
-    def work(view: View) -> tuple[int, list[Card], list[looking_back.Step]]:
-        systems = browsing.systems(view)
-        recent = looking_back.timeline(view, None, _RECENT).steps[:_RECENT]
-        return len(systems), cards(view, systems[:_SYSTEMS_ON_FRONT]), recent
+    def work(snapshot: Snapshot) -> tuple[int, list[Card], list[timeline.Step]]:
+        systems = browsing.systems(snapshot)
+        recent = timeline.timeline(snapshot, None, _RECENT).steps[:_RECENT]
+        return len(systems), cards(snapshot, systems[:_SYSTEMS_ON_FRONT]), recent
 
     total, systems, recent = await read(request, work)
     origin = f"{request.scope['scheme']}://{request.headers.get('host', 'localhost:8090')}"
@@ -53,14 +54,17 @@ async def browse(request: Call) -> Reply:
         paging = Paging.of(request, 48)
         total, systems = await read(
             request,
-            lambda view: (len(found := browsing.systems(view)), cards(view, found[paging.start :][: paging.size])),
+            lambda snapshot: (
+                len(found := browsing.systems(snapshot)),
+                cards(snapshot, found[paging.start :][: paging.size]),
+            ),
         )
         return await page(request, "systems", total=total, systems=await _counted(request, systems), paging=paging)
 
-    def work(view: View) -> dict[str, object]:
-        subject = subject_of(view, urn, moment)
-        found = browsing.children(view, urn, CHILDREN, cursor, moment)
-        return {"subject": subject, "children": cards(view, found.nodes, subject.at), "cursor": found.cursor}
+    def work(snapshot: Snapshot) -> dict[str, object]:
+        subject = header_of(snapshot, urn, moment)
+        found = browsing.children(snapshot, urn, CHILDREN, cursor, moment)
+        return {"subject": subject, "children": cards(snapshot, found.nodes, subject.at), "cursor": found.cursor}
 
     return await page(request, "browse", is_first=cursor is None, **await read(request, work))
 

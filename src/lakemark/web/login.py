@@ -5,7 +5,7 @@ from urllib.parse import quote
 from litestar import get, post
 
 from lakemark.api.call import Call, Reply
-from lakemark.catalog.access.logins import SESSION_SECONDS
+from lakemark.catalog.access.authentication import SESSION_SECONDS
 from lakemark.model.errors import Invalid
 from lakemark.web.forms import Form
 from lakemark.web.pages import page, see
@@ -43,7 +43,7 @@ async def log_out(request: Call) -> Reply:
 async def change_password(request: Call) -> Reply:
     form = await Form.of(request)
     await request.catalog.logins.prove_password(request.caller, form.raw("old"), request.address)
-    await request.catalog.identities.set_own_password(request.caller, form.raw("new"))
+    await request.catalog.accounts.set_own_password(request.caller, form.raw("new"))
     return see("/ui/login", _cookie(request, ""))
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from lakemark import __version__
 from lakemark.api.call import Call, Reply
 from lakemark.api.door import Failure
-from lakemark.catalog.history import Moment
-from lakemark.catalog.viewing import View
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.history.changelog import Moment
 from lakemark.web import assets, text
 
 if TYPE_CHECKING:
@@ -111,5 +111,5 @@ def as_of(call: Call) -> Moment | None:
     return Moment.parse(call.text("as_of"))
 
 
-async def read(call: Call, work: Callable[[View], T]) -> T:
+async def read(call: Call, work: Callable[[Snapshot], T]) -> T:
     return await call.catalog.tree.read(call.caller, work)

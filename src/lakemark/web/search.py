@@ -11,8 +11,8 @@ from litestar.response import Stream
 from msgspec.structs import replace
 
 from lakemark.api.call import Call, Reply, reply
-from lakemark.catalog.cards import Card, cards, names_of
-from lakemark.catalog.searches import Page
+from lakemark.catalog.assets.cards import Card, cards, names_of
+from lakemark.catalog.search.queries import Page
 from lakemark.formats.csv_escapes import escape
 from lakemark.model import limits
 from lakemark.model.errors import TooLarge
@@ -58,7 +58,9 @@ def _search(call: Call, chosen: dict[str, tuple[str, ...]]) -> Search:
 
 
 async def hit_cards(call: Call, found: Page) -> list[Card]:
-    return await read(call, lambda view: cards(view, view.sight.seen(entity.node for entity in found.entities)))
+    return await read(
+        call, lambda snapshot: cards(snapshot, snapshot.authorizer.seen(entity.node for entity in found.entities))
+    )
 
 
 async def _values(call: Call, name: str, found: Page, hits: Sequence[Card]) -> list[FacetValue]:
@@ -90,7 +92,7 @@ async def search(request: Call) -> Reply:
         own = {one.value: one.count for one in await _values(request, name, found, hits)}
         counts[name] = own | {value: 0 for value in chosen[name] if value not in own}
     named = {value for own in counts.values() for value in own if value.startswith("urn:li:")}
-    labels = await read(request, lambda view: names_of(view, {*named, query.under or ""}))
+    labels = await read(request, lambda snapshot: names_of(snapshot, {*named, query.under or ""}))
 
     def choice(name: str, value: str, count: int) -> Choice:
         plain = text.kind_label(value) if name == "kind" else text.urn_label(value) if value in named else value

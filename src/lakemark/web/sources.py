@@ -9,16 +9,16 @@ from litestar import get, post
 from litestar.datastructures import UploadFile
 
 from lakemark.api.call import Call, Reply
-from lakemark.catalog import browsing
-from lakemark.catalog.cards import cards
-from lakemark.catalog.crawls.operations import Registration, report_of
-from lakemark.catalog.job_records import JobRecord
-from lakemark.catalog.node_ids import by_ids
-from lakemark.catalog.profiles import subject_of
-from lakemark.catalog.structures.jobs import JobSettings, JobState
-from lakemark.catalog.structures.submitting import PARTS, check_headers, submit_load
-from lakemark.catalog.structures.systems import create_system, find_system
-from lakemark.catalog.viewing import View
+from lakemark.catalog.assets import browsing
+from lakemark.catalog.assets.cards import cards
+from lakemark.catalog.assets.entity_details import header_of
+from lakemark.catalog.assets.systems import create_system, find_system
+from lakemark.catalog.core.node_ids import by_ids
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.ingestion.crawl.operations import Registration, report_of
+from lakemark.catalog.ingestion.csv.job_state import JobSettings, JobState
+from lakemark.catalog.ingestion.csv.submit import PARTS, check_headers, submit_load
+from lakemark.catalog.ingestion.job_records import JobRecord
 from lakemark.model import codec, limits
 from lakemark.model.addresses import URL, ConnectionFailed
 from lakemark.model.descriptions import properties_of
@@ -44,11 +44,11 @@ def _with_state(job: JobRecord) -> tuple[JobRecord, JobState]:
 async def sources(request: Call) -> Reply:
     paging = Paging.of(request, 50)
 
-    def work(view: View) -> tuple[list[str], list[Any]]:
-        found = browsing.systems(view)
+    def work(snapshot: Snapshot) -> tuple[list[str], list[Any]]:
+        found = browsing.systems(snapshot)
         shown = found[paging.start :][: paging.size]
-        urls = [properties_of(stored).get(URL) for stored in view.described(shown)]
-        return [node.name for node in found], list(zip(cards(view, shown), urls, strict=True))
+        urls = [properties_of(stored).get(URL) for stored in snapshot.described(shown)]
+        return [node.name for node in found], list(zip(cards(snapshot, shown), urls, strict=True))
 
     names, systems = await read(request, work)
     jobs = await asyncio.gather(*(request.catalog.crawls.jobs(request.caller, c.node.urn, 1) for c, _ in systems))
@@ -60,7 +60,7 @@ async def sources(request: Call) -> Reply:
 async def source(request: Call) -> Reply:
     urn, crawls = request.required("urn"), request.catalog.crawls
     database, jobs = await crawls.get(request.caller, urn), await crawls.jobs(request.caller, urn)
-    subject = await read(request, lambda view: subject_of(view, database.system.urn))
+    subject = await read(request, lambda snapshot: header_of(snapshot, database.system.urn))
     values = {"database": database, "jobs": list(map(_with_state, jobs)), "schedules": _SCHEDULES}
     return await page(request, "source", subject=subject, **values)
 
@@ -111,7 +111,7 @@ async def upload(request: Call) -> Reply:
         raise Invalid("choose a file of structures")
     name, tree = form.required("system"), request.catalog.tree
     try:
-        system = await read(request, lambda view: find_system(view, name))
+        system = await read(request, lambda snapshot: find_system(snapshot, name))
     except NotFound:
         if settings.dry_run:
             raise
@@ -128,7 +128,7 @@ async def job(request: Call) -> Reply:
     found = await request.catalog.jobs.get(request.caller, id_, wait)
     if found.status == "external":
         raise NotFound(f"the job {id_} is a connector's")
-    system = next(iter(await read(request, lambda view: by_ids(view, [found.subject]))), None)
+    system = next(iter(await read(request, lambda snapshot: by_ids(snapshot, [found.subject]))), None)
     values = {"state": _with_state(found)[1], "report": report_of(request.caller, found), "system": system}
     return await page(request, "job", job=found, **values)
 

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup, escape
 
-from lakemark.catalog.cards import Card
+from lakemark.catalog.assets.cards import Card
 from lakemark.model import urns
 from lakemark.model.records import Node, iso_time
 

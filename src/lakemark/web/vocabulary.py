@@ -6,9 +6,9 @@ from typing import Any
 from litestar import get, post
 
 from lakemark.api.call import Call, Reply
-from lakemark.catalog import curating
-from lakemark.catalog.cards import Card, cards, names_of
-from lakemark.catalog.viewing import View
+from lakemark.catalog.assets.cards import Card, cards, names_of
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance import curating
 from lakemark.model import limits, propagation
 from lakemark.model.queries import Search
 from lakemark.model.records import Node
@@ -26,11 +26,11 @@ def _matching(call: Call, found: list[Node]) -> list[Node]:
 async def tags(request: Call) -> Reply:
     paging = Paging.of(request, 50)
 
-    def work(view: View) -> tuple[int, list[Card], list[bool]]:
-        found = _matching(request, view.tags(None))
+    def work(snapshot: Snapshot) -> tuple[int, list[Card], list[bool]]:
+        found = _matching(request, snapshot.tags(None))
         shown = found[paging.start :][: paging.size]
-        flowing = [propagation.propagates(stored.value("details")) for stored in view.load(shown, ["details"])]
-        return len(found), cards(view, shown), flowing
+        flowing = [propagation.propagates(stored.value("details")) for stored in snapshot.load(shown, ["details"])]
+        return len(found), cards(snapshot, shown), flowing
 
     total, shown, flowing = await read(request, work)
     hits = request.catalog.search.hits
@@ -50,15 +50,15 @@ async def create_tag(request: Call) -> Reply:
 async def glossary(request: Call) -> Reply:
     paging, info = Paging.of(request, 100), f"{curating.TERM}Info"
 
-    def work(view: View) -> dict[str, Any]:
-        found = _matching(request, curating.vocabulary(view, curating.TERM))
+    def work(snapshot: Snapshot) -> dict[str, Any]:
+        found = _matching(request, curating.vocabulary(snapshot, curating.TERM))
         shown = found[paging.start :][: paging.size]
-        parents = [stored.value(info).get("parentNode", "") for stored in view.load(shown, [info])]
+        parents = [stored.value(info).get("parentNode", "") for stored in snapshot.load(shown, [info])]
         return {
-            "rows": list(zip(cards(view, shown), parents, strict=True)),
+            "rows": list(zip(cards(snapshot, shown), parents, strict=True)),
             "total": len(found),
-            "parents": names_of(view, parents),
-            "groups": curating.vocabulary(view, curating.TERM_GROUP),
+            "parents": names_of(snapshot, parents),
+            "groups": curating.vocabulary(snapshot, curating.TERM_GROUP),
         }
 
     counting = Search(facets=("glossaryTerms",), facet_values=limits.PAGE_SIZE)

@@ -116,7 +116,7 @@ def test_waiting_polls_hold_no_thread_and_sleep_through_other_topics(lite):
 
 
 def test_a_shutdown_answers_a_waiting_poll(lite):
-    lite.services.catalog.history.end_polls()
+    lite.services.catalog.changelog.end_polls()
     assert poll(lite, PLATFORM, pollTimeoutSeconds=60) == {"offsetId": "0-0", "count": 0, "events": []}
 
 

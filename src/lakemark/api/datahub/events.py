@@ -8,7 +8,7 @@ from typing import NamedTuple
 from litestar import get
 
 from lakemark.api.call import Call, Reply, reply
-from lakemark.catalog.history import Changes
+from lakemark.catalog.history.changelog import Changes
 from lakemark.formats.change_stream import messages_of
 from lakemark.formats.stream_schemas import CHANGE_TOPICS, avro_json
 from lakemark.model import limits
@@ -41,7 +41,7 @@ async def poll(request: Call) -> Reply:
     started, size = time.monotonic(), limit
     values: list[str] = []
     while not values and (spent := time.monotonic() - started) < max(wait, _SCAN_SECONDS):
-        page = await request.catalog.history.after(request.caller, offset.revision, size, max(wait - spent, 0))
+        page = await request.catalog.changelog.after(request.caller, offset.revision, size, max(wait - spent, 0))
         if page.until == offset.revision:
             break
         values, offset = await asyncio.to_thread(_cut, request.catalog.registry, topic, page, offset, limit)
@@ -57,8 +57,8 @@ async def _start(call: Call) -> _Offset:
             raise Invalid(f'offsetId must be a revision or come from an earlier poll, and "{clip(text)}" does not')
         return _Offset(int(parts[1]), int(parts[2] or 0))
     if days:
-        return _Offset(await call.catalog.history.revision_at(call.caller, now_millis() - days * _DAY_MILLIS))
-    return _Offset(await call.catalog.history.head(call.caller))
+        return _Offset(await call.catalog.changelog.revision_at(call.caller, now_millis() - days * _DAY_MILLIS))
+    return _Offset(await call.catalog.changelog.head(call.caller))
 
 
 def _cut(registry: Registry, topic: str, page: Changes, start: _Offset, limit: int) -> tuple[list[str], _Offset]:

@@ -7,12 +7,12 @@ from lakemark.api.call import Call, Reply, Text, reply
 from lakemark.api.datahub.actions import list_parameter
 from lakemark.api.datahub.filters import WireFilter, holds, read_filter
 from lakemark.api.datahub.openapi_reads import slice_test
-from lakemark.catalog.graph import Relationships
+from lakemark.catalog.lineage.graph import Relationships
 from lakemark.model import limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, clip
 from lakemark.model.queries import Criterion, Filter
-from lakemark.model.records import Edge, Role
+from lakemark.model.records import Edge, EdgeKind
 
 
 class _EdgeFilters(Struct, rename="camel"):
@@ -73,9 +73,9 @@ def _render(edge: Edge) -> Json:
         "source": {"urn": edge.source, "entityType": urns.kind_of(edge.source)},
         "destination": {"urn": edge.target, "entityType": urns.kind_of(edge.target)},
     }
-    if edge.role == Role.FROM_TARGET:
+    if edge.role == EdgeKind.FROM_TARGET:
         result.update(upstream=edge.target, downstream=edge.source)
-    elif edge.role == Role.TO_TARGET:
+    elif edge.role == EdgeKind.TO_TARGET:
         result.update(upstream=edge.source, downstream=edge.target)
     return {**result, "via": edge.via} if edge.via else result
 

@@ -14,7 +14,7 @@ ENTITY = ENTITIES + "/{rest:path}"
 _OWN_ESCAPE = re.compile(r"%(?=2C|28|29)")
 
 
-class Address(NamedTuple):
+class EntityPath(NamedTuple):
     urn: str
     aspect: AspectType | None
 
@@ -28,7 +28,7 @@ def check_kind(call: Call, kind: EntityType, urn: str) -> None:
         raise InvalidValue(f"{clip(urn)} is not a URN of type {kind.name}")
 
 
-def address_in(call: Call) -> Address:
+def address_in(call: Call) -> EntityPath:
     kind = kind_in(call)
     # Litestar's own parameter has lost the second slash of "s3://".
     rest = call.scope["raw_path"].decode(errors="replace").split("/", 5)[5]
@@ -43,4 +43,4 @@ def address_in(call: Call) -> Address:
     except InvalidValue:
         urn = unquote(rest)
         check_kind(call, kind, urn)
-    return Address(urn, aspect)
+    return EntityPath(urn, aspect)

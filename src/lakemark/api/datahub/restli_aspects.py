@@ -8,7 +8,7 @@ from lakemark.api.datahub.actions import Resource
 from lakemark.api.datahub.envelopes import sent_metadata
 from lakemark.api.datahub.filters import WireFilter, WireSort, holds, read_filter, values_at
 from lakemark.api.shortcuts import Shortcut
-from lakemark.catalog.timeseries import ALL_TIME
+from lakemark.catalog.quality.timeseries import ALL_TIME
 from lakemark.formats.proposals import Record, read_records
 from lakemark.model import limits
 from lakemark.model.codec import Json

@@ -9,7 +9,7 @@ from lakemark.api.datahub.envelopes import restli_entity
 from lakemark.api.datahub.filters import WireFilter, WireSort, read_filter
 from lakemark.api.datahub.restli_aspects import TimeSpan, ingest
 from lakemark.api.datahub.restli_runs import rollback_report
-from lakemark.formats.proposals import Record, Snapshot
+from lakemark.formats.proposals import LegacySnapshot, Record
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
 from lakemark.model.queries import Search
@@ -19,7 +19,7 @@ entities = Resource("/entities")
 
 
 class _SnapshotUnion(Struct):
-    value: dict[str, Snapshot]
+    value: dict[str, LegacySnapshot]
 
 
 class _Ingest(Struct, rename="camel"):

@@ -5,7 +5,7 @@ from msgspec import Struct
 from lakemark.api.call import Call, Count, Start, Text
 from lakemark.api.datahub.actions import Resource
 from lakemark.api.datahub.envelopes import sent_metadata, value_of
-from lakemark.catalog.runs import Rollback
+from lakemark.catalog.history.rollback import Rollback
 from lakemark.model import codec
 from lakemark.model.codec import Json
 from lakemark.model.records import Change

@@ -16,7 +16,7 @@ async def timeline(request: Call) -> Reply:
     aspects = {aspect for category in categories for aspect in ASPECTS_BY_CATEGORY[category]}
     steps: list[Json] = []
     version = None
-    for transition in await request.catalog.history.of_entity(request.caller, request.segment("urn"), aspects):
+    for transition in await request.catalog.changelog.of_entity(request.caller, request.segment("urn"), aspects):
         change = transition.change
         events = [event for event in events_of(transition) if event.category in categories]
         if not events:

@@ -17,7 +17,7 @@ from lakemark.model.errors import Invalid, clip
 from lakemark.model.minting import SETTINGS, Minter, scoped
 from lakemark.model.placement import PLACEMENT
 from lakemark.model.records import Node, Stored
-from lakemark.model.secrecy import masked, refuse_masks
+from lakemark.model.secret_masks import masked, refuse_masks
 
 _PROVIDERS = {"postgres": "jdbc-postgresql", "mysql": "jdbc-mysql", "iceberg": "lakehouse-iceberg"}
 _PLATFORMS = {**{provider: platform for platform, provider in _PROVIDERS.items()}, "fileset": "file"}

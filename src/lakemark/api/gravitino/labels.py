@@ -14,11 +14,11 @@ from lakemark.api.gravitino.lifecycle import require, show
 from lakemark.api.gravitino.objects import Located, as_objects, locate
 from lakemark.api.gravitino.routing import OBJECT, body_of, editing, reading, route
 from lakemark.api.gravitino.scopes import Scope
-from lakemark.catalog.tagging import check_tag_name
+from lakemark.catalog.governance.tagging import check_tag_name
 from lakemark.model import limits
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, TooLarge, clip
-from lakemark.model.records import Node, Role
+from lakemark.model.records import EdgeKind, Node
 
 # A label, and whether the object inherits it.
 Carried = tuple[Node, bool]
@@ -26,7 +26,7 @@ Carried = tuple[Node, bool]
 
 class Label(Kind):
     depth, listed_as, has_details_listing, has_segment = 1, "names", True, False
-    role: ClassVar[Role]
+    role: ClassVar[EdgeKind]
     object_types: ClassVar[Sequence[str]]
 
     @abstractmethod

@@ -12,7 +12,7 @@ from lakemark.api.gravitino.kinds import COMMENT, PROPERTIES, Asset, Change
 from lakemark.api.gravitino.lifecycle import Lifecycle, audit_of, changed, require
 from lakemark.api.gravitino.routing import body_of, editing, on, reading, route
 from lakemark.api.gravitino.scopes import Scope
-from lakemark.catalog.tagging import check_tag_name
+from lakemark.catalog.governance.tagging import check_tag_name
 from lakemark.model import codec, urns
 from lakemark.model.codec import Json
 from lakemark.model.descriptions import description_of, properties_of

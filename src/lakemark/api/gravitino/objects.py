@@ -66,7 +66,7 @@ def locate(scope: Scope, type_: str, full_name: str, allowed: Collection[str] = 
         node = scope.view.column(node, names[-1])
     if node is None:
         raise NoSuch("metadata object", full_name)
-    return Located(type_, next(scope.view.lineages([node]))[1:])
+    return Located(type_, next(scope.view.ancestor_chains([node]))[1:])
 
 
 def _find(kind: Kind, scope: Scope, name: str) -> Node | None:
@@ -80,7 +80,7 @@ def as_objects(scope: Scope, nodes: Sequence[Node]) -> list[Json]:
 
 def objects_by_id(scope: Scope, nodes: Sequence[Node]) -> dict[int, Json]:
     """Those of the nodes that are in this metalake, and that Gravitino has a type for."""
-    chains = [c for c in scope.view.lineages(nodes) if c[0].id == scope.parent.id and len(c) > 1]
+    chains = [c for c in scope.view.ancestor_chains(nodes) if c[0].id == scope.parent.id and len(c) > 1]
     assets = [_KINDS[word] for word in ("fileset", "table", "topic", "view", "model")]
     wanted = {SETTINGS, *(kind.telling_aspect or "" for kind in assets if isinstance(kind, Asset))}
     involved = {node.id: node for chain in chains for node in (chain[1], chain[-1]) if node.kind != urns.COLUMN}

@@ -8,7 +8,7 @@ from lakemark.api.gravitino.policies import POLICIES
 from lakemark.api.gravitino.routing import METALAKE, body_of, editing, on, reading
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.api.gravitino.tags import TAGS
-from lakemark.catalog.tagging import check_tag_name
+from lakemark.catalog.governance.tagging import check_tag_name
 from lakemark.model import attribution, urns
 from lakemark.model.codec import Json
 

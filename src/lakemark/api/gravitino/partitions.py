@@ -8,7 +8,7 @@ from lakemark.api.gravitino.lifecycle import require
 from lakemark.api.gravitino.routing import body_of, editing, on, reading
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.api.gravitino.tables import TABLES
-from lakemark.catalog.tagging import check_tag_name
+from lakemark.catalog.governance.tagging import check_tag_name
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid

@@ -10,7 +10,7 @@ from lakemark.api.gravitino.routing import body_of, editing, on
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
-from lakemark.model.records import Node, Role, Stored
+from lakemark.model.records import EdgeKind, Node, Stored
 
 _DEFINITION, _ATTACHED = "policyDefinition", "policies"
 _TYPES = ("custom", "system_iceberg_compaction")
@@ -36,7 +36,7 @@ def _update_content(policy: Json, change: Json) -> None:
 
 
 class Policies(Label):
-    word, plural, role = "policy", "policies", Role.PLAIN
+    word, plural, role = "policy", "policies", EdgeKind.PLAIN
     object_types = tuple(name for name in IN_CATALOGS if name not in ("column", "function"))
     create_fields, aspects = "policyType enabled content", (_DEFINITION,)
     changes = {**RENAME, **COMMENT, "updateContent": _update_content}

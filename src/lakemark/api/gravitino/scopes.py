@@ -6,8 +6,8 @@ from functools import cached_property
 
 from lakemark.api.call import Call
 from lakemark.api.gravitino.errors import NoSuch, NotInUse
-from lakemark.catalog.editing import Editor
-from lakemark.catalog.viewing import View
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model.minting import SETTINGS, Minter
 from lakemark.model.records import Node, Stored
 
@@ -27,7 +27,7 @@ class Scope:
     """Where an object lives. Entering a metalake or a catalog fails while that is disabled."""
 
     call: Call
-    view: View
+    view: Snapshot
     names: list[str] = field(default_factory=list)
     # From the metalake down, with every container of a nested schema.
     chain: list[Node] = field(default_factory=list)

@@ -9,15 +9,15 @@ from lakemark.api.gravitino.lifecycle import Lifecycle
 from lakemark.api.gravitino.objects import IN_CATALOGS
 from lakemark.api.gravitino.routing import METALAKE, on
 from lakemark.api.gravitino.scopes import Scope
-from lakemark.catalog import tagging
+from lakemark.catalog.governance import tagging
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound, clip
-from lakemark.model.records import Node, Role
+from lakemark.model.records import EdgeKind, Node
 
 
 class Tags(Label):
-    word, plural, role, object_types = "tag", "tags", Role.TAG, IN_CATALOGS
+    word, plural, role, object_types = "tag", "tags", EdgeKind.TAG, IN_CATALOGS
 
     def find(self, scope: Scope, name: str) -> Node | None:
         return next(iter(scope.view.tags(scope.parent, name)), None)

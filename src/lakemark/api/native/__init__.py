@@ -10,15 +10,15 @@ from lakemark.api.native import (
     accounts,
     admin,
     crawls,
+    history,
     loads,
-    looking_back,
-    purging,
+    purge,
     reads,
     roles,
     secrets,
     tags,
     webhooks,
-    writing,
+    writes,
 )
 from lakemark.api.native.document import document_route
 from lakemark.api.native.shapes import PROBLEM_TYPE, Problem
@@ -36,14 +36,14 @@ def _by_urn(path: str, route: HTTPRouteHandler) -> Shortcut:
 
 _ROUTES = [
     *reads.ROUTES,
-    *looking_back.ROUTES,
-    *writing.ROUTES,
+    *history.ROUTES,
+    *writes.ROUTES,
     *tags.ROUTES,
     *secrets.ROUTES,
     *loads.ROUTES,
     *crawls.ROUTES,
     *webhooks.ROUTES,
-    *purging.ROUTES,
+    *purge.ROUTES,
     *accounts.ROUTES,
     *roles.ROUTES,
     *admin.ROUTES,

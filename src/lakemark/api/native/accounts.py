@@ -7,8 +7,8 @@ from msgspec import Meta, Struct, structs
 
 from lakemark.api.call import Call, Text
 from lakemark.api.native.shapes import problems
-from lakemark.catalog.access import targets
-from lakemark.catalog.access.identities import TokenInfo, User
+from lakemark.catalog.access import grant_targets
+from lakemark.catalog.access.accounts import TokenInfo, User
 from lakemark.model import limits
 from lakemark.model.records import iso_time
 
@@ -104,7 +104,7 @@ def _token(info: TokenInfo) -> TokenView:
 async def me(request: Call) -> Me:
     """Who the credentials name."""
     caller, catalog = request.caller, request.catalog
-    return Me(caller.name, not caller.limited, await catalog.identities.groups_of(caller), catalog.logins.is_secured)
+    return Me(caller.name, not caller.limited, await catalog.accounts.groups_of(caller), catalog.logins.is_secured)
 
 
 @post("/v1/me/password", status_code=204, responses=problems(), body=PasswordChange)
@@ -112,67 +112,69 @@ async def change_password(request: Call) -> None:
     """Change the caller's password, which ends its sessions. A wrong `old` is a failed login."""
     body = await request.parse(PasswordChange)
     await request.catalog.logins.prove_password(request.caller, body.old, request.address)
-    await request.catalog.identities.set_own_password(request.caller, body.new)
+    await request.catalog.accounts.set_own_password(request.caller, body.new)
 
 
 @get("/v1/users", responses=problems())
 async def list_users(request: Call) -> UserList:
     """Every account."""
-    return UserList([_user(user) for user in await request.catalog.identities.users(request.caller)])
+    return UserList([_user(user) for user in await request.catalog.accounts.users(request.caller)])
 
 
 @post("/v1/users", responses=problems(409), body=UserRequest)
 async def create_user(request: Call) -> UserView:
     """Create an account, and those of its groups that do not exist."""
     body = await request.parse(UserRequest)
-    return _user(await request.catalog.identities.create_user(request.caller, **structs.asdict(body)))
+    return _user(await request.catalog.accounts.create_user(request.caller, **structs.asdict(body)))
 
 
 @patch("/v1/users/{name:str}", responses=problems(404, 409), body=UserChange)
 async def change_user(request: Call) -> UserView:
     """Change the fields that are given. `groups` replaces the account's groups."""
     changes = structs.asdict(await request.parse(UserChange))
-    return _user(await request.catalog.identities.change_user(request.caller, request.segment("name"), **changes))
+    return _user(await request.catalog.accounts.change_user(request.caller, request.segment("name"), **changes))
 
 
 @delete("/v1/users/{name:str}", responses=problems(404, 409))
 async def delete_user(request: Call) -> None:
     """Delete an account with its tokens, and take its roles away."""
-    await request.catalog.identities.delete_user(request.caller, request.segment("name"))
+    await request.catalog.accounts.delete_user(request.caller, request.segment("name"))
 
 
 @get("/v1/groups", responses=problems())
 async def list_groups(request: Call) -> GroupList:
     """Every group, with its members."""
-    groups = await request.catalog.identities.groups(request.caller)
+    groups = await request.catalog.accounts.groups(request.caller)
     return GroupList([GroupView(name, members) for name, members in groups.items()])
 
 
 @delete("/v1/groups/{name:str}", responses=problems(404))
 async def delete_group(request: Call) -> None:
     """Delete a group, and take its roles away. Its members stay."""
-    await request.catalog.identities.delete_group(request.caller, request.segment("name"))
+    await request.catalog.accounts.delete_group(request.caller, request.segment("name"))
 
 
 @get("/v1/tokens", responses=problems())
 async def list_tokens(request: Call) -> TokenList:
     """The caller's tokens; for an admin, everybody's."""
-    return TokenList([_token(info) for info in await request.catalog.identities.tokens(request.caller)])
+    return TokenList([_token(info) for info in await request.catalog.accounts.tokens(request.caller)])
 
 
 @post("/v1/tokens", responses=problems(404, 413), body=TokenRequest)
 async def create_token(request: Call) -> CreatedToken:
     """Make a token for the caller or, as an admin, for `account`. Without `days` it lasts until it is revoked."""
     body, caller, catalog = await request.parse(TokenRequest), request.caller, request.catalog
-    urns = await catalog.tree.read(caller, lambda view: {targets.catalog_urn(view, n) for n in body.catalogs or ()})
-    info, text = await catalog.identities.create_token(caller, body.account, body.label, body.days, urns)
+    urns = await catalog.tree.read(
+        caller, lambda view: {grant_targets.catalog_urn(view, n) for n in body.catalogs or ()}
+    )
+    info, text = await catalog.accounts.create_token(caller, body.account, body.label, body.days, urns)
     return CreatedToken(**structs.asdict(_token(info)), token=text)
 
 
 @delete("/v1/tokens/{id:str}", responses=problems(404))
 async def revoke_token(request: Call) -> None:
     """Revoke a token, from the next request on."""
-    await request.catalog.identities.revoke_token(request.caller, request.segment("id"))
+    await request.catalog.accounts.revoke_token(request.caller, request.segment("id"))
 
 
 ROUTES = [

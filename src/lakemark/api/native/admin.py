@@ -4,7 +4,7 @@ from litestar import get, post
 
 from lakemark.api.call import Call
 from lakemark.api.native.shapes import Rebuilt, problems
-from lakemark.catalog.indexing import Lag
+from lakemark.catalog.search.index_state import Lag
 
 
 @get("/v1/index", responses=problems())

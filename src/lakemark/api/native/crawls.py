@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from lakemark.api.call import Call, Text
 from lakemark.api.native.loads import JobView, job_view
 from lakemark.api.native.shapes import problems
-from lakemark.catalog.crawls.operations import Database, Registration
+from lakemark.catalog.ingestion.crawl.operations import RegisteredDatabase, Registration
 from lakemark.model.addresses import ConnectionFailed
 from lakemark.model.errors import Invalid
 from lakemark.model.records import iso_time
@@ -56,7 +56,7 @@ class JobList(Struct):
     jobs: list[JobView]
 
 
-def _view(database: Database) -> DatabaseView:
+def _view(database: RegisteredDatabase) -> DatabaseView:
     due = database.schedule
     schedule = ScheduleView(due.seconds, iso_time(due.due), due.caller.name) if due else None
     return DatabaseView(database.system.urn, database.system.name, database.url, schedule)

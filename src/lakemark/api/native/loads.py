@@ -9,12 +9,12 @@ from msgspec import Meta, Struct
 
 from lakemark.api.call import Call
 from lakemark.api.native.shapes import problems
-from lakemark.catalog.crawls.jobs import CrawlReport
-from lakemark.catalog.crawls.operations import report_of
-from lakemark.catalog.job_records import JobRecord
-from lakemark.catalog.structures.exporting import ExportPage, export_page
-from lakemark.catalog.structures.jobs import JobState
-from lakemark.catalog.structures.systems import find_system
+from lakemark.catalog.assets.systems import find_system
+from lakemark.catalog.ingestion.crawl.job_state import CrawlReport
+from lakemark.catalog.ingestion.crawl.operations import report_of
+from lakemark.catalog.ingestion.csv.export import ExportPage, export_page
+from lakemark.catalog.ingestion.csv.job_state import JobState
+from lakemark.catalog.ingestion.job_records import JobRecord
 from lakemark.model import codec
 from lakemark.model.errors import NotFound
 from lakemark.model.records import Caller, iso_time

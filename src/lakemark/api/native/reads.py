@@ -7,7 +7,7 @@ from litestar.params import FromQuery, QueryParameter
 
 from lakemark.api.call import Call
 from lakemark.api.native.shapes import ChangePage, EntityView, Hit, SearchResult, problems
-from lakemark.catalog.history import Moment
+from lakemark.catalog.history.changelog import Moment
 from lakemark.formats.change_views import raw_json, view_of
 from lakemark.model import limits
 from lakemark.model.errors import Invalid, clip
@@ -98,7 +98,7 @@ async def changes(
     wait: Annotated[float, QueryParameter(ge=0, description="Seconds to wait if there is nothing yet.")] = 0,
 ) -> ChangePage:
     """The change log, in order."""
-    page = await request.catalog.history.after(request.caller, after, limit, wait)
+    page = await request.catalog.changelog.after(request.caller, after, limit, wait)
     return ChangePage([view_of(transition) for transition in page.transitions], page.head, page.until)
 
 

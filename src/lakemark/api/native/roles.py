@@ -9,10 +9,10 @@ from msgspec import Meta, Struct
 from lakemark.api.call import Call, Text
 from lakemark.api.native.accounts import Names
 from lakemark.api.native.shapes import problems
-from lakemark.catalog import tagging
-from lakemark.catalog.access import roles, targets
+from lakemark.catalog.access import grant_targets, roles
 from lakemark.catalog.access.roles import Grant, Role
-from lakemark.catalog.editing import Editor
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.governance import tagging
 from lakemark.model import limits
 from lakemark.model.access import PRIVILEGES, Effect, Holder
 from lakemark.model.errors import Invalid, NotFound, clip
@@ -35,14 +35,14 @@ Grants = Annotated[list[GrantRequest], Meta(max_length=limits.UPDATES)]
 
 class RoleRequest(Struct, forbid_unknown_fields=True):
     name: str
-    metalake: str = targets.DEFAULT
+    metalake: str = grant_targets.DEFAULT
     grants: Grants = []
     users: Names = []
     groups: Names = []
 
 
 class RoleChange(Struct, forbid_unknown_fields=True):
-    metalake: str = targets.DEFAULT
+    metalake: str = grant_targets.DEFAULT
     grant: Grants = []
     revoke: Grants = []
     add_users: Names = []
@@ -80,7 +80,7 @@ def _view(role: Role, metalake: str) -> RoleView:
 
 def _revoked(edit: Editor, metalake: Node, name: str, asked: GrantRequest) -> list[Node]:
     if asked.tag is None or asked.tag.startswith("urn:li:tag:"):
-        return [targets.entity(edit, asked.tag or asked.urn or "", deleted_too=True)]
+        return [grant_targets.entity(edit, asked.tag or asked.urn or "", deleted_too=True)]
     grants = roles.changed_role(edit, metalake, name).grants
     ruled = [one.on for one in grants if one.by_tag and one.on.name == asked.tag]
     if found := [*ruled, *tagging.tags_named(edit, metalake, asked.tag)]:
@@ -90,8 +90,8 @@ def _revoked(edit: Editor, metalake: Node, name: str, asked: GrantRequest) -> li
 
 def _granted(edit: Editor, metalake: Node, asked: GrantRequest) -> list[Node]:
     if asked.tag is None:
-        return [targets.entity(edit, asked.urn or "", deleted_too=False)]
-    return targets.tags_for_rule(edit, metalake, asked.tag)
+        return [grant_targets.entity(edit, asked.urn or "", deleted_too=False)]
+    return grant_targets.tags_for_rule(edit, metalake, asked.tag)
 
 
 def _holders(users: list[str], groups: list[str]) -> set[Holder]:
@@ -115,10 +115,12 @@ def _change(edit: Editor, metalake: Node, name: str, change: RoleChange) -> Role
 
 
 @get("/v1/roles", responses=problems(404))
-async def list_roles(request: Call, metalake: FromQuery[str] = targets.DEFAULT) -> RoleList:
+async def list_roles(request: Call, metalake: FromQuery[str] = grant_targets.DEFAULT) -> RoleList:
     """All of a metalake's roles for those who manage it; for others, those that they hold or made."""
     tree = request.catalog.tree
-    found = await tree.read(request.caller, lambda view: roles.roles_in(view, targets.metalake_named(view, metalake)))
+    found = await tree.read(
+        request.caller, lambda view: roles.roles_in(view, grant_targets.metalake_named(view, metalake))
+    )
     return RoleList([_view(role, metalake) for role in found])
 
 
@@ -128,7 +130,7 @@ async def create_role(request: Call) -> RoleView:
     body = await request.parse(RoleRequest)
 
     def work(edit: Editor) -> RoleView:
-        metalake = targets.metalake_named(edit, body.metalake)
+        metalake = grant_targets.metalake_named(edit, body.metalake)
         roles.create_role(edit, metalake, body.name, {}, [])
         change = RoleChange(body.metalake, body.grants, add_users=body.users, add_groups=body.groups)
         return _change(edit, metalake, body.name, change)
@@ -141,16 +143,16 @@ async def change_role(request: Call) -> RoleView:
     """Make all of the changes, or none."""
     body, name = await request.parse(RoleChange), request.segment("name")
     return await request.catalog.tree.edit(
-        request.caller, lambda edit: _change(edit, targets.metalake_named(edit, body.metalake), name, body)
+        request.caller, lambda edit: _change(edit, grant_targets.metalake_named(edit, body.metalake), name, body)
     )
 
 
 @delete("/v1/roles/{name:str}", responses=problems(404))
-async def delete_role(request: Call, metalake: FromQuery[str] = targets.DEFAULT) -> None:
+async def delete_role(request: Call, metalake: FromQuery[str] = grant_targets.DEFAULT) -> None:
     """Delete a role with its grants."""
     name = request.segment("name")
     await request.catalog.tree.edit(
-        request.caller, lambda edit: roles.delete_role(edit, targets.metalake_named(edit, metalake), name)
+        request.caller, lambda edit: roles.delete_role(edit, grant_targets.metalake_named(edit, metalake), name)
     )
 
 

@@ -7,7 +7,7 @@ from litestar.params import QueryParameter
 
 from lakemark.api.call import Call
 from lakemark.api.native.shapes import RevealPage, RevealView, problems
-from lakemark.catalog.secrets import Rotation
+from lakemark.catalog.secrets.vault import Rotation
 from lakemark.model import limits
 from lakemark.model.records import iso_time
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from litestar.openapi import ResponseSpec
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 
-from lakemark.catalog.impact import Impact
+from lakemark.catalog.lineage.impact import Impact
 from lakemark.formats.change_views import ChangeView
 from lakemark.model.queries import FacetValue
 

@@ -8,10 +8,10 @@ from litestar.params import FromQuery
 from lakemark.api.call import Call
 from lakemark.api.native.reads import AsOf
 from lakemark.api.native.shapes import TagBlock, TagChange, TagList, TagView, problems
-from lakemark.catalog import tagging
-from lakemark.catalog.flow_control import set_block
-from lakemark.catalog.history import Moment
-from lakemark.catalog.tagging import EffectiveTag
+from lakemark.catalog.governance import tagging
+from lakemark.catalog.governance.tag_propagation import set_block
+from lakemark.catalog.governance.tagging import EffectiveTag
+from lakemark.catalog.history.changelog import Moment
 
 
 def _listed(found: list[EffectiveTag]) -> TagList:

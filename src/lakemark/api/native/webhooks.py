@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, structs
 
 from lakemark.api.call import Call
 from lakemark.api.native.shapes import problems
-from lakemark.catalog.webhooks import Selection, Standing
+from lakemark.catalog.notifications.webhooks import Selection, WebhookStatus
 from lakemark.formats.change_views import ChangeType
 from lakemark.model import limits
 from lakemark.model.records import iso_time
@@ -67,8 +67,8 @@ class WebhookList(Struct):
     webhooks: list[WebhookView]
 
 
-def _view(standing: Standing) -> WebhookView:
-    webhook, selection = standing.webhook, standing.webhook.selection
+def _view(status: WebhookStatus) -> WebhookView:
+    webhook, selection = status.webhook, status.webhook.selection
     return WebhookView(
         id=webhook.id,
         name=webhook.name,
@@ -81,7 +81,7 @@ def _view(standing: Standing) -> WebhookView:
         created=iso_time(webhook.created),
         paused=webhook.paused,
         position=webhook.position,
-        lag=WebhookLag(standing.lag.changes, standing.lag.seconds),
+        lag=WebhookLag(status.lag.changes, status.lag.seconds),
         failures=webhook.failures,
         retry_at=iso_time(webhook.retry_at) if webhook.retry_at and not webhook.paused else None,
         last_error=WebhookError(iso_time(webhook.error_time or 0), webhook.error) if webhook.error else None,
@@ -93,14 +93,14 @@ async def create_webhook(request: Call) -> CreatedWebhook:
     """Have changes posted to a URL: those that match every filter given, from now or from `after`."""
     body = await request.parse(WebhookRequest)
     selection = Selection(tuple(body.kinds), tuple(body.aspects), tuple(body.urn_prefixes), tuple(body.types))
-    standing, secret = await request.catalog.webhooks.create(request.caller, body.url, body.name, selection, body.after)
-    return CreatedWebhook(**structs.asdict(_view(standing)), secret=secret)
+    status, secret = await request.catalog.webhooks.create(request.caller, body.url, body.name, selection, body.after)
+    return CreatedWebhook(**structs.asdict(_view(status)), secret=secret)
 
 
 @get("/v1/webhooks", responses=problems())
 async def list_webhooks(request: Call) -> WebhookList:
     """Every webhook, oldest first."""
-    return WebhookList([_view(standing) for standing in await request.catalog.webhooks.every(request.caller)])
+    return WebhookList([_view(status) for status in await request.catalog.webhooks.every(request.caller)])
 
 
 @get("/v1/webhooks/{id:int}", responses=problems(404))

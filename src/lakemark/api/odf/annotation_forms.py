@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from lakemark.api.odf import classes
 from lakemark.api.odf.references import Reference
-from lakemark.catalog.annotations import Annotation, Target
+from lakemark.catalog.governance.annotations import Annotation, AnnotationTarget
 from lakemark.model import codec
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, clip
@@ -47,7 +47,7 @@ def read_annotation(body: Json) -> Annotation:
         raise Invalid(f'a {kind} has no attribute "{clip(next(iter(extras)))}"; put it in "jsonProperties"')
     if isinstance(common.json_properties, dict) and not is_custom:
         raise Invalid(f'the "jsonProperties" of a {kind} must be a string that holds JSON')
-    target, *others = (Target(one.id, one.repository_id, one.url) for one in _references(kind, body))
+    target, *others = (AnnotationTarget(one.id, one.repository_id, one.url) for one in _references(kind, body))
     return Annotation(
         kind=kind,
         annotation_type=common.annotation_type or re.split(r"[.$]", name)[-1],

@@ -12,8 +12,8 @@ from lakemark.api.odf.objects import Object, Objects
 from lakemark.api.odf.references import REPOSITORY, Links, in_path
 from lakemark.api.odf.routing import BASE, reading
 from lakemark.api.odf.searching import batches, gather
-from lakemark.catalog import node_ids
-from lakemark.catalog.annotations import ANNOTATION, RUN_FIELD, TARGET_FIELD, annotate, annotating
+from lakemark.catalog.core import node_ids
+from lakemark.catalog.governance.annotations import ANNOTATION, RUN_FIELD, TARGET_FIELD, annotate, annotating
 from lakemark.model.codec import Json
 from lakemark.model.queries import Condition, Criterion, Filter, Search
 
@@ -69,8 +69,8 @@ async def _about(call: Call, asset: str) -> Sequence[int]:
     """Those with an edge to the entity, and those that name the id without leading to any entity."""
 
     def linked(objects: Objects) -> list[int]:
-        node = node_ids.identified(objects.view, [asset]).get(asset)
-        return annotating(objects.view, node) if node else []
+        node = node_ids.identified(objects.snapshot, [asset]).get(asset)
+        return annotating(objects.snapshot, node) if node else []
 
     return list({*await reading(call, linked), *await _indexed(call, ((Criterion(TARGET_FIELD, (asset,)),),))})
 

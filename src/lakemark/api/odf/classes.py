@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from lakemark.catalog.annotations import ANNOTATION, INFO, Annotation
-from lakemark.catalog.viewing import View
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.annotations import ANNOTATION, INFO, Annotation
 from lakemark.model import urns
 from lakemark.model.minting import SETTINGS
 from lakemark.model.placement import platform_of, typed_key
@@ -57,43 +57,43 @@ def simple_name(java_class: str) -> str:
     return name if f"{package}." in _PACKAGES and name in SUBCLASSES else java_class
 
 
-def class_of(view: View, stored: Stored, ancestors: Sequence[Node]) -> str | None:
+def class_of(snapshot: Snapshot, stored: Stored, ancestors: Sequence[Node]) -> str | None:
     """None for what ODF does not see."""
     node = stored.node
     # A parent that nobody has described shows while it holds something.
-    if node.state != State.LIVE and not (node.state == State.UNDECLARED and _holds_data(view, node)):
+    if node.state != State.LIVE and not (node.state == State.UNDECLARED and _holds_data(snapshot, node)):
         return None
     if node.kind == urns.COLUMN:
         listed = node.segment is not None and ancestors[-1].kind == "dataset" and ancestors[-1].state == State.LIVE
         return COLUMN if listed else None
     if node.kind in SYSTEMS:
         # DataHub's sample data describes dozens of platforms that hold nothing.
-        unused = node.kind == "dataPlatform" and SETTINGS not in stored.aspects and view.is_empty(node)
+        unused = node.kind == "dataPlatform" and SETTINGS not in stored.aspects and snapshot.is_empty(node)
         return None if unused else DATABASE
     if node.kind == ANNOTATION:
         return Annotation.of(stored).kind if INFO in stored.aspects else None
     words = {name.lower().rpartition(" ")[2] for name in stored.value("subTypes").get("typeNames", ())}
     if node.kind == "container":
-        return FOLDER if words & _FOLDER_WORDS or _stores_files(view, ancestors) else SCHEMA
+        return FOLDER if words & _FOLDER_WORDS or _stores_files(snapshot, ancestors) else SCHEMA
     if node.kind == "dataset":
-        is_file = words & _FILE_WORDS or (not words & _TABLE_WORDS and _stores_files(view, [*ancestors, node]))
+        is_file = words & _FILE_WORDS or (not words & _TABLE_WORDS and _stores_files(snapshot, [*ancestors, node]))
         return FILE if is_file else TABLE
     return TERM if node.kind == "glossaryTerm" else None
 
 
-def platform_name(view: View, node: Node) -> str | None:
+def platform_name(snapshot: Snapshot, node: Node) -> str | None:
     """The platform in a system's or a dataset's URN."""
     if node.kind == "dataPlatform":
         return urns.short_name(node.urn)
-    typed = typed_key(view.registry, node.urn)
-    platform = platform_of(view.registry, *typed) if typed else None
+    typed = typed_key(snapshot.registry, node.urn)
+    platform = platform_of(snapshot.registry, *typed) if typed else None
     return urns.short_name(platform) if platform else None
 
 
-def _holds_data(view: View, node: Node) -> bool:
-    return node.kind in ("container", "dataset") and view.has_child(node, "container", "dataset")
+def _holds_data(snapshot: Snapshot, node: Node) -> bool:
+    return node.kind in ("container", "dataset") and snapshot.has_child(node, "container", "dataset")
 
 
-def _stores_files(view: View, chain: Sequence[Node]) -> bool:
-    platform = next(filter(None, (platform_name(view, node) for node in reversed(chain))), "")
+def _stores_files(snapshot: Snapshot, chain: Sequence[Node]) -> bool:
+    platform = next(filter(None, (platform_name(snapshot, node) for node in reversed(chain))), "")
     return platform.lower() in _FILE_PLATFORMS

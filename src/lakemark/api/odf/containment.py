@@ -2,7 +2,7 @@
 
 from lakemark.api.odf import classes
 from lakemark.api.odf.objects import Object, Objects
-from lakemark.catalog import node_ids
+from lakemark.catalog.core import node_ids
 
 # The class of each list's members. The catalog's tree is freer than ODF's: a table can be in a database or a table.
 REFERENCE_TYPES = {
@@ -29,7 +29,7 @@ def _parent(objects: Objects, start: Object) -> list[Object]:
     parent = start.node.id if start.class_ == classes.CONNECTION else start.node.parent
     if parent is None or start.class_ not in REFERENCE_TYPES.values():
         return []
-    return [one for one in objects.of(node_ids.by_ids(objects.view, [parent])) if _can_hold(one)]
+    return [one for one in objects.of(node_ids.by_ids(objects.snapshot, [parent])) if _can_hold(one)]
 
 
 def _children(objects: Objects, start: Object, wanted: set[str]) -> list[Object]:
@@ -41,7 +41,7 @@ def _children(objects: Objects, start: Object, wanted: set[str]) -> list[Object]
     if classes.COLUMN in wanted:
         nodes += objects.columns_of([start.node])[0]
     if kinds := {kind for class_ in wanted - {classes.CONNECTION, classes.COLUMN} for kind in classes.KINDS[class_]}:
-        nodes += objects.view.children([start.node], *kinds)
+        nodes += objects.snapshot.children([start.node], *kinds)
     return [one for one in objects.of(nodes) if one.class_ in wanted]
 
 

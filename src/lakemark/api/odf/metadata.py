@@ -28,7 +28,7 @@ async def store_properties() -> Reply:
 
 @get(_METADATA + "/connectiontest")
 async def connection_test(request: Call) -> Reply:
-    await reading(request, lambda objects: objects.view.metalakes())
+    await reading(request, lambda objects: objects.snapshot.metalakes())
     return Reply()
 
 

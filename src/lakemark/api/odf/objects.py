@@ -6,15 +6,15 @@ from typing import NamedTuple
 from lakemark.api.odf import classes
 from lakemark.api.odf.annotation_forms import shown_annotation
 from lakemark.api.odf.references import CONNECTION_SUFFIX, Links
-from lakemark.catalog import node_ids
-from lakemark.catalog.annotations import Annotation
-from lakemark.catalog.viewing import View
+from lakemark.catalog.core import node_ids
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.annotations import Annotation
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
 from lakemark.model.descriptions import description_of, properties_of
 from lakemark.model.records import Node, Stored
-from lakemark.model.secrecy import masked
+from lakemark.model.secret_masks import masked
 
 _TERM_INFO, _LOCATIONS, _JDBC_URL = "glossaryTermInfo", "filesetLocations", "jdbc-url"
 
@@ -28,13 +28,13 @@ class Object(NamedTuple):
 
 
 class Objects:
-    def __init__(self, view: View, links: Links) -> None:
-        self.view = view
+    def __init__(self, snapshot: Snapshot, links: Links) -> None:
+        self.snapshot = snapshot
         self._links = links
 
     def find(self, id_: str) -> Object | None:
         own_id = id_ if id_.startswith("urn:") else id_.removesuffix(CONNECTION_SUFFIX)
-        found = self.of(list(node_ids.identified(self.view, [own_id]).values()))
+        found = self.of(list(node_ids.identified(self.snapshot, [own_id]).values()))
         return next((one for one in found if (one.class_ == classes.CONNECTION) == (own_id != id_)), None)
 
     def of(self, nodes: Sequence[Node]) -> list[Object]:
@@ -42,11 +42,11 @@ class Objects:
 
         Tables and files lack their `columns`, which cost more than all the rest; `with_columns` adds them.
         """
-        known = [node for node in nodes if node.kind in self.view.registry.entities]
-        loaded = self.view.described(known, *classes.TELLING_ASPECTS, _TERM_INFO, _LOCATIONS)
+        known = [node for node in nodes if node.kind in self.snapshot.registry.entities]
+        loaded = self.snapshot.described(known, *classes.TELLING_ASPECTS, _TERM_INFO, _LOCATIONS)
         seen, owners = [], {}
-        for stored, chain in zip(loaded, self.view.lineages(known), strict=True):
-            if class_ := classes.class_of(self.view, stored, chain[:-1]):
+        for stored, chain in zip(loaded, self.snapshot.ancestor_chains(known), strict=True):
+            if class_ := classes.class_of(self.snapshot, stored, chain[:-1]):
                 seen.append((stored, class_))
                 if class_ == classes.COLUMN:
                     owners[chain[-2].id] = chain[-2]
@@ -70,9 +70,10 @@ class Objects:
 
     def columns_of(self, tables: Sequence[Node]) -> list[list[Node]]:
         """Each table's, in the order of its schema."""
-        live = node_ids.live_columns(self.view, tables)
+        live = node_ids.live_columns(self.snapshot, tables)
         return [
-            [live[urn] for urn in _entries(table, SCHEMA) if urn in live] for table in self.view.load(tables, [SCHEMA])
+            [live[urn] for urn in _entries(table, SCHEMA) if urn in live]
+            for table in self.snapshot.load(tables, [SCHEMA])
         ]
 
     def _object(self, stored: Stored, class_: str, own: Json) -> Object:
@@ -89,7 +90,7 @@ class Objects:
     def _attributes(self, stored: Stored, class_: str) -> Json:
         if class_ == classes.DATABASE:
             connections = [self._links.to_connection(stored.node)] if _has_connection(stored) else []
-            return {"dbType": classes.platform_name(self.view, stored.node), "connections": connections}
+            return {"dbType": classes.platform_name(self.snapshot, stored.node), "connections": connections}
         if class_ == classes.FILE:
             return {"urlString": _location(stored), "encoding": properties_of(stored).get("encoding", "UTF-8")}
         return _term(stored.value(_TERM_INFO)) if class_ == classes.TERM else {}
@@ -108,7 +109,7 @@ class Objects:
 
     def _columns(self, tables: Sequence[Node]) -> dict[str, Json]:
         found = {}
-        for table in self.view.load(tables, [SCHEMA, EDITS]):
+        for table in self.snapshot.load(tables, [SCHEMA, EDITS]):
             edits = _entries(table, EDITS)
             for urn, field in _entries(table, SCHEMA).items():
                 # An empty edited description says that a person took the source's away.
@@ -118,7 +119,9 @@ class Objects:
 
     def _annotations(self, loaded: Sequence[Stored]) -> dict[str, Json]:
         annotations = {stored.node.urn: Annotation.of(stored) for stored in loaded}
-        nodes = node_ids.identified(self.view, {t.urn for one in annotations.values() for t in one.targets if t.urn})
+        nodes = node_ids.identified(
+            self.snapshot, {t.urn for one in annotations.values() for t in one.targets if t.urn}
+        )
         return {
             urn: shown_annotation(one, [self._links.to_target(t, nodes.get(t.urn or "")) for t in one.targets])
             for urn, one in annotations.items()

@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote_plus
 from msgspec import Struct
 
 from lakemark.api.call import Call, Text
-from lakemark.catalog.annotations import Target
+from lakemark.catalog.governance.annotations import AnnotationTarget
 from lakemark.model import codec
 from lakemark.model.errors import Invalid
 from lakemark.model.records import Node
@@ -37,7 +37,7 @@ class Links:
     def to_connection(self, system: Node) -> Reference:
         return Reference(f"{system.id}{CONNECTION_SUFFIX}", REPOSITORY, self.to(system).url)
 
-    def to_target(self, target: Target, node: Node | None) -> Reference:
+    def to_target(self, target: AnnotationTarget, node: Node | None) -> Reference:
         """What leads to no entity comes back as it was sent."""
         return self.to(node) if node and node.exists else Reference(target.id, target.repository_id, target.url)
 

@@ -10,8 +10,9 @@ from lakemark.api.odf import classes
 from lakemark.api.odf.objects import Object, Objects
 from lakemark.api.odf.query import Comparison, Query
 from lakemark.api.odf.references import Links, Reference
-from lakemark.catalog import annotations, node_ids
-from lakemark.catalog.viewing import View
+from lakemark.catalog.core import node_ids
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance import annotations
 from lakemark.model import codec
 from lakemark.model.errors import Invalid
 from lakemark.model.queries import Criterion, Search
@@ -34,8 +35,8 @@ async def search(call: Call, query: Query, only_references: bool) -> list[msgspe
     ids = await call.catalog.search.all_ids(call.caller, _narrowed(wanted, comparisons))
     compares_columns = any(one.attribute == "columns" for one in comparisons)
 
-    def work(view: View) -> list[msgspec.Raw]:
-        objects, exact = Objects(view, Links(call)), [_normalised(view, one) for one in comparisons]
+    def work(snapshot: Snapshot) -> list[msgspec.Raw]:
+        objects, exact = Objects(snapshot, Links(call)), [_normalised(snapshot, one) for one in comparisons]
 
         def pick(batch: list[Object]) -> list[msgspec.Raw]:
             if compares_columns:
@@ -65,7 +66,7 @@ def batches(objects: Objects, ids: Sequence[int]) -> Iterator[list[Object]]:
     # In this order a table's columns come together, so that its schema is seldom read twice.
     ordered = sorted(ids)
     for start in range(0, len(ordered), _AT_ONCE):
-        yield objects.of(node_ids.by_ids(objects.view, ordered[start : start + _AT_ONCE]))
+        yield objects.of(node_ids.by_ids(objects.snapshot, ordered[start : start + _AT_ONCE]))
 
 
 def _narrowed(wanted: Sequence[str], comparisons: Sequence[Comparison]) -> Search:
@@ -84,12 +85,17 @@ def _narrowed(wanted: Sequence[str], comparisons: Sequence[Comparison]) -> Searc
     return Search(kinds=tuple(kinds), filter=(tuple(criteria),) if criteria else ())
 
 
-def _normalised(view: View, comparison: Comparison) -> Comparison:
+def _normalised(snapshot: Snapshot, comparison: Comparison) -> Comparison:
     """With its value spelled as objects show it: an id for a URN, and our package for the other."""
     attribute, value, _ = comparison
     if value and attribute == "javaClass" and (name := classes.simple_name(value)) != value:
         return comparison._replace(value=classes.PACKAGE + name)
-    if value and attribute in _REFERENCES and (node := node_ids.identified(view, [value]).get(value)) and node.exists:
+    if (
+        value
+        and attribute in _REFERENCES
+        and (node := node_ids.identified(snapshot, [value]).get(value))
+        and node.exists
+    ):
         return comparison._replace(value=str(node.id))
     return comparison
 

@@ -15,9 +15,9 @@ from lakemark.api.truedat.requests import (
     reading,
     text,
 )
-from lakemark.catalog.editing import Editor
-from lakemark.catalog.structures.reading import Named
-from lakemark.catalog.viewing import View
+from lakemark.catalog.assets.structures import ExternalRef
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound
@@ -26,15 +26,15 @@ from lakemark.model.structures import RECORD
 _ONE, _PROPERTIES = "/api/domains/{domain:str}", "domainProperties"
 
 
-def all_domains(view: View) -> dict[str, Json]:
+def all_domains(snapshot: Snapshot) -> dict[str, Json]:
     """By URN."""
-    loaded = view.load(view.all_of("domain"), [RECORD, _PROPERTIES])
+    loaded = snapshot.load(snapshot.all_of("domain"), [RECORD, _PROPERTIES])
     ids = {stored.node.urn: stored.node.id for stored in loaded}
     return {
         stored.node.urn: {
             "id": stored.node.id,
             "name": stored.node.name,
-            "external_id": Named.of(stored).external_id,
+            "external_id": ExternalRef.of(stored).external_id,
             "description": stored.value(_PROPERTIES).get("description"),
             "parent_id": ids.get(stored.value(_PROPERTIES).get("parentDomain", "")),
         }
@@ -49,9 +49,9 @@ def with_subdomains(domains: dict[str, Json], ids: set[int]) -> set[int]:
     return found
 
 
-def _urn_in(call: Call, view: View) -> str:
+def _urn_in(call: Call, snapshot: Snapshot) -> str:
     id_ = number_in(call, "domain")
-    if (urn := node_of(view, "domain", id_).urn) not in all_domains(view):
+    if (urn := node_of(snapshot, "domain", id_).urn) not in all_domains(snapshot):
         raise NotFound(f"there is no domain {id_}")
     return urn
 
@@ -99,7 +99,7 @@ async def create_domain(request: Call) -> Reply:
 
 @get(_ONE)
 async def load_domain(request: Call) -> Reply:
-    return data(await reading(request, lambda view: all_domains(view)[_urn_in(request, view)]))
+    return data(await reading(request, lambda snapshot: all_domains(snapshot)[_urn_in(request, snapshot)]))
 
 
 @route(_ONE, http_method=["PUT", "PATCH"])

@@ -10,10 +10,10 @@ from lakemark.api.truedat.domains import all_domains, with_subdomains
 from lakemark.api.truedat.errors import FieldError
 from lakemark.api.truedat.requests import optional, timestamp
 from lakemark.api.truedat.rows import search_row
-from lakemark.catalog.structures.reading import Named, Structure
-from lakemark.catalog.structures.searching import StructureQuery
-from lakemark.catalog.structures.systems import all_systems
-from lakemark.catalog.viewing import View
+from lakemark.catalog.assets.structures import ExternalRef, Structure
+from lakemark.catalog.assets.systems import all_systems
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.search.structure_queries import StructureQuery
 from lakemark.model import limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import clip
@@ -75,12 +75,12 @@ def _conditions(body: Json, *names: str) -> list[tuple[str, Any]]:
     return found
 
 
-def read_query(view: View, body: Json) -> StructureQuery:
+def read_query(snapshot: Snapshot, body: Json) -> StructureQuery:
     text = (optional(body, "query", str) or "").strip()
     if not text.endswith(('"', ")")) and str(body.get("operator")).lower() != "and" and not text.startswith("urn:li:"):
         words = [word.lower() if word in ("AND", "OR", "NOT") else word for word in _WORD.findall(text)]
         text = " | ".join(words) if len(words) > 1 else text
-    reader, query = _Reader(view), StructureQuery(Search())
+    reader, query = _Reader(snapshot), StructureQuery(Search())
     criteria, include_removed = [], False
     tags: tuple[str, ...] = ()
     for negated, names in ((False, ("filters", "must")), (True, ("must_not",))):
@@ -124,12 +124,12 @@ def _date_test(key: str, given: Any) -> Test:
 
 
 class _Reader:
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
 
     @cached_property
-    def _systems(self) -> dict[str, Named]:
-        return {one.node.urn: Named.of(one) for one in self._view.load(all_systems(self._view), [RECORD])}
+    def _systems(self) -> dict[str, ExternalRef]:
+        return {one.node.urn: ExternalRef.of(one) for one in self._snapshot.load(all_systems(self._snapshot), [RECORD])}
 
     def condition(self, key: str, values: list[str]) -> Criterion | Test | None:
         """The index's form of a filter where it has one, else a test of each hit; None if it excludes nothing."""
@@ -145,13 +145,13 @@ class _Reader:
             named = (urn for urn, one in self._systems.items() if str(getattr(one, key[len("system.") :])) in wanted)
             return Criterion("container", tuple(named), Condition.DESCENDANTS_INCL)
         if key in ("domain_id", "domain_ids", "taxonomy"):
-            domains = all_domains(self._view)
+            domains = all_domains(self._snapshot)
             ids = with_subdomains(domains, ids) if key == "taxonomy" else ids
             return Criterion("domains", tuple(urn for urn, domain in domains.items() if domain["id"] in ids))
         if key in ("id", "ids", "data_structure_id"):
-            return Criterion("urn", tuple(node.urn for id_ in ids if (node := self._view.by_id(id_))))
+            return Criterion("urn", tuple(node.urn for id_ in ids if (node := self._snapshot.by_id(id_))))
         if key == "external_id":
-            return Criterion("urn", tuple(node.urn for node in self._view.identified(STRUCTURE, values).values()))
+            return Criterion("urn", tuple(node.urn for node in self._snapshot.identified(STRUCTURE, values).values()))
         if key == "note_last_changed_by":
             return Criterion("noteActor", tuple(urns.make("corpuser", urns.escape(value)) for value in values))
         if key == "parent_id":

@@ -15,10 +15,10 @@ from lakemark.api.truedat.errors import FieldError, GraphError
 from lakemark.api.truedat.requests import body_of, identified, reading
 from lakemark.api.truedat.systems import SYSTEM
 from lakemark.api.truedat.versions import version_reply
-from lakemark.catalog.job_records import JobRecord
-from lakemark.catalog.structures.jobs import BODY, PATCH, JobSettings, JobState, JsonUpload, MutablePatch
-from lakemark.catalog.structures.submitting import first_rows, submit_load
-from lakemark.catalog.structures.systems import find_system
+from lakemark.catalog.assets.systems import find_system
+from lakemark.catalog.ingestion.csv.job_state import BODY, PATCH, JobSettings, JobState, JsonUpload, MutablePatch
+from lakemark.catalog.ingestion.csv.submit import first_rows, submit_load
+from lakemark.catalog.ingestion.job_records import JobRecord
 from lakemark.formats import structure_csv
 from lakemark.formats.structure_csv import Part
 from lakemark.model import codec, limits
@@ -76,7 +76,7 @@ async def _settings(call: Call, given: Mapping[str, Any], strict: bool) -> JobSe
 
     async def urn(space: str) -> str | None:
         id_ = word(space)
-        found = await reading(call, lambda view: view.identified(space, [id_]).get(id_)) if id_ else None
+        found = await reading(call, lambda snapshot: snapshot.identified(space, [id_]).get(id_)) if id_ else None
         return found.urn if found else None
 
     settings = JobSettings(
@@ -159,7 +159,7 @@ def _is_form(call: Call) -> bool:
 
 @post(SYSTEM + "/metadata", request_max_body_size=limits.UPLOAD_BYTES)
 async def load(request: Call) -> Reply:
-    system = await reading(request, lambda view: find_system(view, request.segment("system")))
+    system = await reading(request, lambda snapshot: find_system(snapshot, request.segment("system")))
     settings, files = await (_read_csv if _is_form(request) else _read_json)(request)
     job = await submit_load(request.catalog.jobs, request.caller, system, settings, files)
     # Connectors send one graft after another, each relying on the one before.
@@ -185,22 +185,24 @@ async def load_naming_system(request: Call) -> Reply:
         raise FieldError("data_structures", "must be sent as a file")
     settings, files = await _read_csv(request)
     name = settings.system_name = await asyncio.to_thread(_system_named_in, files["structures"], settings)
-    system = await reading(request, lambda view: find_system(view, name))
+    system = await reading(request, lambda snapshot: find_system(snapshot, name))
     if parent := settings.graft_onto:
-        await reading(request, lambda view: identified(view, STRUCTURE, parent))
+        await reading(request, lambda snapshot: identified(snapshot, STRUCTURE, parent))
     job = await submit_load(request.catalog.jobs, request.caller, system, settings, files)
     if (root := settings.root) and not settings.dry_run:
         job = await request.catalog.jobs.get(request.caller, job.id, _GRAFT_SECONDS)
         if job.status == "failed":
             raise GraphError(msgspec.convert(job.state, JobState).errors[0].message)
         if job.status == "succeeded":
-            return await reading(request, lambda view: version_reply(view, identified(view, STRUCTURE, root).id, None))
+            return await reading(
+                request, lambda snapshot: version_reply(snapshot, identified(snapshot, STRUCTURE, root).id, None)
+            )
     return _accepted(job)
 
 
 @route(SYSTEM + "/metadata", http_method=["PATCH", "PUT"])
 async def patch_mutable(request: Call) -> Reply:
-    system = await reading(request, lambda view: find_system(view, request.segment("system")))
+    system = await reading(request, lambda snapshot: find_system(snapshot, request.segment("system")))
     body = await body_of(request)
     if body.get("op") not in ("replace", "merge"):
         raise FieldError("op", "must be replace or merge")

@@ -20,9 +20,9 @@ from lakemark.api.truedat.requests import (
     text,
     timestamp,
 )
-from lakemark.catalog.editing import Editor
-from lakemark.catalog.structures.searching import StructureQuery
-from lakemark.catalog.viewing import View
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.search.structure_queries import StructureQuery
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
 from lakemark.model.errors import Conflict, NotFound
@@ -64,18 +64,18 @@ def _content(given: Json) -> Json | None:
     return content and {name: value(field) for name, field in content.items()}
 
 
-def _notes(view: View, node: Node) -> list[Json]:
-    notes: list[Json] = view.load_one(node, NOTES).value(NOTES).get("notes", [])
+def _notes(snapshot: Snapshot, node: Node) -> list[Json]:
+    notes: list[Json] = snapshot.load_one(node, NOTES).value(NOTES).get("notes", [])
     return notes
 
 
-def _structure(call: Call, view: View) -> Node:
-    return node_of(view, STRUCTURE, number_in(call, "structure"))
+def _structure(call: Call, snapshot: Snapshot) -> Node:
+    return node_of(snapshot, STRUCTURE, number_in(call, "structure"))
 
 
-def _addressed(call: Call, view: View) -> tuple[Node, list[Json], Json]:
-    node, id_ = _structure(call, view), number_in(call, "note")
-    notes = _notes(view, node)
+def _addressed(call: Call, snapshot: Snapshot) -> tuple[Node, list[Json], Json]:
+    node, id_ = _structure(call, snapshot), number_in(call, "note")
+    notes = _notes(snapshot, node)
     for note in notes:
         if node.id * NUMBERS + note["version"] == id_:
             return node, notes, note
@@ -109,7 +109,9 @@ def _draft(edit: Editor, node: Node, given: Json, force: bool) -> Json:
 
 @get(_ALL)
 async def list_notes(request: Call) -> Reply:
-    node, notes = await reading(request, lambda view: (found := _structure(request, view), _notes(view, found)))
+    node, notes = await reading(
+        request, lambda snapshot: (found := _structure(request, snapshot), _notes(snapshot, found))
+    )
     return data([_shown(node, note) for note in notes])
 
 
@@ -130,7 +132,7 @@ async def force_note(request: Call) -> Reply:
 
 @get(_ONE)
 async def load_note(request: Call) -> Reply:
-    node, _, note = await reading(request, lambda view: _addressed(request, view))
+    node, _, note = await reading(request, lambda snapshot: _addressed(request, snapshot))
     return data(_shown(node, note))
 
 

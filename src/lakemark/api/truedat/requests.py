@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from lakemark.api.call import Call, Reply, reply
 from lakemark.api.truedat.errors import FieldError
-from lakemark.catalog.editing import Editor
-from lakemark.catalog.structures.reading import Structure, read_structures
-from lakemark.catalog.viewing import View
+from lakemark.catalog.assets.structures import Structure, read_structures
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound, clip
@@ -58,26 +58,26 @@ def number_in(call: Call, name: str) -> int:
     return int(given)
 
 
-def node_of(view: View, space: str, id_: int) -> Node:
-    node = view.by_id(id_) if 0 <= id_ < 2**62 else None
+def node_of(snapshot: Snapshot, space: str, id_: int) -> Node:
+    node = snapshot.by_id(id_) if 0 <= id_ < 2**62 else None
     if node is None or space_of(node.kind) != space:
         raise NotFound(f"there is no {space} {id_}")
     return node
 
 
-def identified(view: View, space: str, external_id: str) -> Node:
-    if (node := view.identified(space, [external_id]).get(external_id)) is None:
+def identified(snapshot: Snapshot, space: str, external_id: str) -> Node:
+    if (node := snapshot.identified(space, [external_id]).get(external_id)) is None:
         raise NotFound(f'there is no {space} "{clip(external_id)}"')
     return node
 
 
-def structure_of(view: View, id_: int) -> Structure:
-    for structure in read_structures(view, [node_of(view, STRUCTURE, id_)]):
+def structure_of(snapshot: Snapshot, id_: int) -> Structure:
+    for structure in read_structures(snapshot, [node_of(snapshot, STRUCTURE, id_)]):
         return structure
     raise NotFound(f"there is no structure {id_}")
 
 
-async def reading(call: Call, work: Callable[[View], T]) -> T:
+async def reading(call: Call, work: Callable[[Snapshot], T]) -> T:
     return await call.catalog.tree.read(call.caller, work)
 
 

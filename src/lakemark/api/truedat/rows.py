@@ -3,8 +3,8 @@
 from typing import Any
 
 from lakemark.api.truedat.requests import timestamp
-from lakemark.catalog.structures.classifiers import classes_of
-from lakemark.catalog.structures.reading import Structure
+from lakemark.catalog.assets.structures import Structure
+from lakemark.catalog.governance.classifiers import classes_of
 from lakemark.model.codec import Json
 
 _PROTECTED = "_protected"

@@ -11,8 +11,8 @@ from lakemark.api.truedat.errors import FieldError
 from lakemark.api.truedat.filters import INDEXED, read_query
 from lakemark.api.truedat.requests import body_of, data, reading, text
 from lakemark.api.truedat.rows import search_row
-from lakemark.catalog.structures.searching import Found, StructureQuery
-from lakemark.catalog.structures.systems import all_systems
+from lakemark.catalog.assets.systems import all_systems
+from lakemark.catalog.search.structure_queries import Found, StructureQuery
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
 from lakemark.model.queries import Condition, Criterion, Search
@@ -46,7 +46,7 @@ async def search(request: Call) -> Reply:
     if body.get("scroll_id"):
         return _reply(await structures.scroll_on(caller, text(body, "scroll_id"), _seconds(body)))
     size = _number(body, "size", 50, limits.PAGE_SIZE)
-    query = await reading(request, lambda view: read_query(view, body))
+    query = await reading(request, lambda snapshot: read_query(snapshot, body))
     if body.get("scroll") and size:
         return _reply(await structures.scroll(caller, query, size, _seconds(body)))
     return _reply(await structures.window(caller, query, _number(body, "page", 0, 2**31) * size, size))
@@ -90,7 +90,7 @@ async def facets(request: Call) -> Reply:
     for system in systems:
         inside = await count(Criterion("container", (system.urn,), Condition.DESCENDANTS_INCL))
         result["system.name.raw"][system.name] = result["system.name.raw"].get(system.name, 0) + inside
-    names = await reading(request, lambda view: dict.fromkeys(tag.name for tag in view.tags(None)))
+    names = await reading(request, lambda snapshot: dict.fromkeys(tag.name for tag in snapshot.tags(None)))
     result["tags.raw"] = {name: await count(tags=(name,)) for name in list(names)[:500]}
     noted: dict[str, dict[str, int]] = {}
     for pair, number in counts["noteValues"].items():

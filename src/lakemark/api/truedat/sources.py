@@ -7,24 +7,24 @@ from litestar import delete, get, post, route
 from lakemark.api.call import Call, Reply
 from lakemark.api.truedat.errors import blaming
 from lakemark.api.truedat.requests import body_of, data, editing, identified, optional, reading, text, timestamp
-from lakemark.catalog.editing import Editor
-from lakemark.catalog.job_records import JobEvent, JobRecord
-from lakemark.catalog.viewing import View
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.ingestion.job_records import JobEvent, JobRecord
 from lakemark.model import codec, urns
 from lakemark.model.codec import Json
 from lakemark.model.records import Node
-from lakemark.model.secrecy import masked, refuse_masks
+from lakemark.model.secret_masks import masked, refuse_masks
 from lakemark.model.structures import RECORD
 
 _SOURCE, _JOB = "/api/sources/{source:str}", "/api/jobs/{job:str}"
 
 
-def _source(call: Call, view: View) -> Node:
-    return identified(view, "source", call.segment("source"))
+def _source(call: Call, snapshot: Snapshot) -> Node:
+    return identified(snapshot, "source", call.segment("source"))
 
 
-def _shown(view: View, nodes: list[Node]) -> list[Json]:
-    records = ((one.node.id, one.value(RECORD)) for one in view.load(nodes, [RECORD]))
+def _shown(snapshot: Snapshot, nodes: list[Node]) -> list[Json]:
+    records = ((one.node.id, one.value(RECORD)) for one in snapshot.load(nodes, [RECORD]))
     return [
         {
             "id": id_,
@@ -63,7 +63,7 @@ def _write(call: Call, edit: Editor, urn: str, given: Json) -> None:
 
 @get("/api/sources")
 async def list_sources(request: Call) -> Reply:
-    sources = await reading(request, lambda view: _shown(view, view.all_of("source")))
+    sources = await reading(request, lambda snapshot: _shown(snapshot, snapshot.all_of("source")))
     return data([source for source in sources if request.text("type") in (None, source["type"])])
 
 
@@ -84,7 +84,7 @@ async def create_source(request: Call) -> Reply:
 
 @get(_SOURCE)
 async def load_source(request: Call) -> Reply:
-    return data(await reading(request, lambda view: _shown(view, [_source(request, view)])[0]))
+    return data(await reading(request, lambda snapshot: _shown(snapshot, [_source(request, snapshot)])[0]))
 
 
 @route(_SOURCE, http_method=["PUT", "PATCH"])
@@ -124,14 +124,14 @@ def _job(job: JobRecord, events: list[JobEvent]) -> Json:
 
 @get(_SOURCE + "/jobs")
 async def list_jobs(request: Call) -> Reply:
-    source = await reading(request, lambda view: _source(request, view))
+    source = await reading(request, lambda snapshot: _source(request, snapshot))
     return data([_job(*pair) for pair in await request.catalog.jobs.of_source(request.caller, source)])
 
 
 @post(_SOURCE + "/jobs")
 async def create_job(request: Call) -> Reply:
     given = optional(await body_of(request), "job", Json) or {}
-    source = await reading(request, lambda view: _source(request, view))
+    source = await reading(request, lambda snapshot: _source(request, snapshot))
     settings = {"type": text(given, "type") if given.get("type") else None}
     return data(_job(await request.catalog.jobs.open_external(request.caller, source, settings), []), 201)
 

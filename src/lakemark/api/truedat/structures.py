@@ -7,9 +7,9 @@ from lakemark.api.truedat.domains import all_domains
 from lakemark.api.truedat.errors import FieldError
 from lakemark.api.truedat.requests import body_of, data, editing, number_in, optional, reading, structure_of, text
 from lakemark.api.truedat.versions import identity
-from lakemark.catalog.editing import Editor
-from lakemark.catalog.structures.relating import register_relation_types, relation_types
-from lakemark.catalog.structures.removing import soft_delete, with_descendants
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.ingestion.csv.missing_rows import soft_delete, with_descendants
+from lakemark.catalog.ingestion.csv.relations import register_relation_types, relation_types
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.structures import CONFIDENTIALITY

@@ -9,12 +9,12 @@ from lakemark.api.call import Call, Reply, reply
 from lakemark.api.truedat.errors import FieldError, RuleError, blaming
 from lakemark.api.truedat.requests import body_of, data, editing, node_of, number_in, optional, reading, text
 from lakemark.api.truedat.rows import search_row
-from lakemark.catalog.editing import Editor
-from lakemark.catalog.structures.classifiers import Classifier
-from lakemark.catalog.structures.reading import CLASSIFIERS, Named, read_structures, structure_kinds
-from lakemark.catalog.structures.removing import missing_from_group, soft_delete
-from lakemark.catalog.structures.systems import PLATFORM, all_systems, find_system
-from lakemark.catalog.viewing import View
+from lakemark.catalog.assets.structures import CLASSIFIERS, ExternalRef, read_structures, structure_kinds
+from lakemark.catalog.assets.systems import PLATFORM, all_systems, find_system
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.classifiers import Classifier
+from lakemark.catalog.ingestion.csv.missing_rows import missing_from_group, soft_delete
 from lakemark.model import codec, limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound
@@ -26,14 +26,14 @@ from lakemark.model.structures import RECORD
 SYSTEM = "/api/systems/{system:str}"
 
 
-def _numbered(call: Call, view: View) -> Node:
-    return node_of(view, "system", number_in(call, "system"))
+def _numbered(call: Call, snapshot: Snapshot) -> Node:
+    return node_of(snapshot, "system", number_in(call, "system"))
 
 
-def _shown(view: View, systems: list[Node]) -> list[Json]:
+def _shown(snapshot: Snapshot, systems: list[Node]) -> list[Json]:
     return [
-        {**msgspec.structs.asdict(Named.of(one)), "df_content": one.value(RECORD).get("metadata")}
-        for one in view.load(systems, [RECORD])
+        {**msgspec.structs.asdict(ExternalRef.of(one)), "df_content": one.value(RECORD).get("metadata")}
+        for one in snapshot.load(systems, [RECORD])
     ]
 
 
@@ -55,7 +55,7 @@ def _write_record(edit: Editor, urn: str, given: Json) -> None:
 
 @get("/api/systems")
 async def list_systems(request: Call) -> Reply:
-    nodes, systems = await reading(request, lambda view: (found := all_systems(view), _shown(view, found)))
+    nodes, systems = await reading(request, lambda snapshot: (found := all_systems(snapshot), _shown(snapshot, found)))
     for node, system in zip(nodes, systems, strict=True):
         total, facets = await _counted(request, node.urn, "subType")
         types = [{"name": one.value, "count": one.count} for one in facets["subType"]]
@@ -94,7 +94,7 @@ async def create_system(request: Call) -> Reply:
 
 @get(SYSTEM)
 async def load_system(request: Call) -> Reply:
-    return data(await reading(request, lambda view: _shown(view, [_numbered(request, view)])[0]))
+    return data(await reading(request, lambda snapshot: _shown(snapshot, [_numbered(request, snapshot)])[0]))
 
 
 @route(SYSTEM, http_method=["PUT", "PATCH"])
@@ -124,7 +124,7 @@ async def delete_system(request: Call) -> Reply:
 
 @get(SYSTEM + "/groups")
 async def list_groups(request: Call) -> Reply:
-    system = await reading(request, lambda view: find_system(view, request.segment("system")))
+    system = await reading(request, lambda snapshot: find_system(snapshot, request.segment("system")))
     _, facets = await _counted(request, system.urn, "structureGroup")
     return data(sorted(one.value for one in facets["structureGroup"]))
 
@@ -146,9 +146,13 @@ async def delete_group(request: Call) -> Reply:
 
 @get(SYSTEM + "/structures")
 async def root_structures(request: Call) -> Reply:
-    def work(view: View) -> Reply:
-        roots = [n for n in view.children([_numbered(request, view)], *structure_kinds(view.registry)) if n.exists]
-        rows = [search_row(one) for one in read_structures(view, roots[: limits.PAGE_SIZE])]
+    def work(snapshot: Snapshot) -> Reply:
+        roots = [
+            n
+            for n in snapshot.children([_numbered(request, snapshot)], *structure_kinds(snapshot.registry))
+            if n.exists
+        ]
+        rows = [search_row(one) for one in read_structures(snapshot, roots[: limits.PAGE_SIZE])]
         return reply({"data": rows}, headers={"x-total-count": str(len(roots))})
 
     return await reading(request, work)
@@ -156,7 +160,7 @@ async def root_structures(request: Call) -> Reply:
 
 @get(SYSTEM + "/classifiers")
 async def list_classifiers(request: Call) -> Reply:
-    stored = await reading(request, lambda view: view.load_one(_numbered(request, view), CLASSIFIERS))
+    stored = await reading(request, lambda snapshot: snapshot.load_one(_numbered(request, snapshot), CLASSIFIERS))
     return data(stored.value(CLASSIFIERS).get("classifiers", []))
 
 

@@ -6,10 +6,10 @@ from msgspec.structs import asdict
 from lakemark.api.call import Call, Reply, reply
 from lakemark.api.truedat.requests import NUMBERS, number_in, reading, structure_of, timestamp
 from lakemark.api.truedat.rows import published_note, search_row
-from lakemark.catalog.structures.reading import Structure, children_of, parents_of
-from lakemark.catalog.structures.relating import relation_types
-from lakemark.catalog.structures.versions import as_it_was, versions_of
-from lakemark.catalog.viewing import View
+from lakemark.catalog.assets.structure_versions import as_it_was, versions_of
+from lakemark.catalog.assets.structures import Structure, children_of, parents_of
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.ingestion.csv.relations import relation_types
 from lakemark.model import limits
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound
@@ -41,19 +41,23 @@ def identity(structure: Structure) -> Json:
     }
 
 
-def version_reply(view: View, id_: int, number: int | None) -> Reply:
-    latest = structure_of(view, id_)
-    versions = versions_of(view, latest)
+def version_reply(snapshot: Snapshot, id_: int, number: int | None) -> Reply:
+    latest = structure_of(snapshot, id_)
+    versions = versions_of(snapshot, latest)
     version = next((one for one in reversed(versions) if number in (None, one.number)), None)
-    structure, at = as_it_was(view, latest, version) if version else (None, None)
+    structure, at = as_it_was(snapshot, latest, version) if version else (None, None)
     if version is None or structure is None:
         raise NotFound(f"the structure {id_} has no version {number}")
-    parents, children, types = parents_of(view, structure, at), children_of(view, structure, at), relation_types(view)
+    parents, children, types = (
+        parents_of(snapshot, structure, at),
+        children_of(snapshot, structure, at),
+        relation_types(snapshot),
+    )
     in_tree = [[one for one, relation in found if relation == DEFAULT_RELATION] for found in (parents, children)]
     siblings = [
         one
         for parent in in_tree[0][:1]
-        for one, relation in children_of(view, parent, at, limits.PAGE_SIZE)
+        for one, relation in children_of(snapshot, parent, at, limits.PAGE_SIZE)
         if relation == DEFAULT_RELATION
     ]
 
@@ -99,12 +103,14 @@ def version_reply(view: View, id_: int, number: int | None) -> Reply:
 @get("/api/data_structures/{structure:str}/versions/{version:str}")
 async def by_number(request: Call) -> Reply:
     number = None if request.segment("version") == "latest" else number_in(request, "version")
-    return await reading(request, lambda view: version_reply(view, number_in(request, "structure"), number))
+    return await reading(request, lambda snapshot: version_reply(snapshot, number_in(request, "structure"), number))
 
 
 @get("/api/data_structure_versions/{version:str}")
 async def by_id(request: Call) -> Reply:
-    return await reading(request, lambda view: version_reply(view, *divmod(number_in(request, "version"), NUMBERS)))
+    return await reading(
+        request, lambda snapshot: version_reply(snapshot, *divmod(number_in(request, "version"), NUMBERS))
+    )
 
 
 ROUTES = [by_number, by_id]

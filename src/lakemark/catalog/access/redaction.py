@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from lakemark.catalog.access.sight import Sight
+from lakemark.catalog.access.authorizer import Authorizer
 from lakemark.model import access, codec, urns
 from lakemark.model.columns import SCHEMA
 from lakemark.model.definitions import Type
@@ -27,17 +27,19 @@ _LOST: Any = object()
 Value = tuple[int, str, bytes | None]
 
 
-def redacted(sight: Sight, registry: Registry, values: Sequence[Value]) -> list[bytes | None]:
+def redacted(authorizer: Authorizer, registry: Registry, values: Sequence[Value]) -> list[bytes | None]:
     """In a fixed number of statements. A value that makes no sense without its hidden part becomes None."""
-    if sight.standing is None or sight.is_total:
+    if authorizer.permissions is None or authorizer.sees_everything:
         return [body for _, _, body in values]
-    always_open = _PLATFORM if sight.standing.hides_vocabulary else _VOCABULARY
+    always_open = _PLATFORM if authorizer.permissions.hides_vocabulary else _VOCABULARY
     named = [
         [codec.decode(text) for text, kind in _URN.findall(body) if kind not in always_open] if body else []
         for _, _, body in values
     ]
-    hidden = sight.hidden_urns({urn for some in named for urn in some if "\x00" not in urn})
-    columns = sight.hidden_columns({node for node, _, _ in values}) if sight.standing.veiled else {}
+    hidden = authorizer.hidden_urns({urn for some in named for urn in some if "\x00" not in urn})
+    columns = (
+        authorizer.hidden_columns({node for node, _, _ in values}) if authorizer.permissions.has_hidden_columns else {}
+    )
     if not (hidden or columns):
         return [body for _, _, body in values]
     bodies = []
@@ -50,33 +52,37 @@ def redacted(sight: Sight, registry: Registry, values: Sequence[Value]) -> list[
 
 
 def aspects_of(
-    sight: Sight, registry: Registry, ids: Collection[int], names: Collection[str] | None, at: int | None = None
+    authorizer: Authorizer,
+    registry: Registry,
+    ids: Collection[int],
+    names: Collection[str] | None,
+    at: int | None = None,
 ) -> dict[int, dict[str, Aspect]]:
     """`aspects.of_nodes`, for nodes that the caller sees."""
-    held = aspects.of_nodes(sight.db, ids, names, at)
-    if held and not sight.is_total:
+    held = aspects.of_nodes(authorizer.db, ids, names, at)
+    if held and not authorizer.sees_everything:
         changes = [aspect.change for own in held.values() for aspect in own.values()]
-        for change, body in zip(changes, redacted(sight, registry, list(map(_value_of, changes))), strict=True):
+        for change, body in zip(changes, redacted(authorizer, registry, list(map(_value_of, changes))), strict=True):
             change.value = body
             if body is None:
                 del held[change.node][change.aspect]
     return held
 
 
-def changes_seen(sight: Sight, registry: Registry, changes: list[Change]) -> list[Change]:
+def changes_seen(authorizer: Authorizer, registry: Registry, changes: list[Change]) -> list[Change]:
     """Of nodes that the caller sees."""
-    bodies = redacted(sight, registry, list(map(_value_of, changes)))
+    bodies = redacted(authorizer, registry, list(map(_value_of, changes)))
     return [structs.replace(change, value=body) for change, body in zip(changes, bodies, strict=True) if body]
 
 
-def transitions_seen(sight: Sight, registry: Registry, found: list[Transition]) -> list[Transition]:
+def transitions_seen(authorizer: Authorizer, registry: Registry, found: list[Transition]) -> list[Transition]:
     """Without those of hidden nodes, and those that changed only hidden parts."""
-    if sight.is_total:
+    if authorizer.sees_everything:
         return found
-    seen = sight.seen_ids({one.change.node for one in found})
+    seen = authorizer.seen_ids({one.change.node for one in found})
     found = [one for one in found if one.change.node in seen]
     pairs = [(one.change.node, one.change.aspect, body) for one in found for body in (one.change.value, one.before)]
-    bodies = redacted(sight, registry, pairs)
+    bodies = redacted(authorizer, registry, pairs)
     return [
         Transition(structs.replace(one.change, value=value), before)
         for one, value, before in zip(found, bodies[::2], bodies[1::2], strict=True)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from lakemark.catalog.access.identities import check_name
-from lakemark.catalog.access.sight import require_admin
-from lakemark.catalog.access.standing import holders_of
-from lakemark.catalog.editing import Editor
-from lakemark.catalog.viewing import View
+from lakemark.catalog.access.accounts import check_name
+from lakemark.catalog.access.authorizer import require_admin
+from lakemark.catalog.access.effective_permissions import holders_of
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import access
 from lakemark.model.access import Effect, Holder
 from lakemark.model.errors import AlreadyExists, Forbidden, Invalid, NotFound, clip
@@ -44,36 +44,36 @@ class Enrolment(NamedTuple):
     created: int
 
 
-def roles_in(view: View, metalake: Node) -> list[Role]:
+def roles_in(snapshot: Snapshot, metalake: Node) -> list[Role]:
     """Those who manage the metalake see all. Others see what they hold or made, and no grant on a hidden thing."""
-    rows = roles.in_metalake(view.db, metalake.id)
-    own = set(holders_of(view.db, view.caller))
-    oversees = bool(view.sight.rights(metalake) & _OVERSEEING)
+    rows = roles.in_metalake(snapshot.db, metalake.id)
+    own = set(holders_of(snapshot.db, snapshot.caller))
+    oversees = bool(snapshot.authorizer.rights(metalake) & _OVERSEEING)
     ids = [row.id for row in rows]
-    grants = roles.grants_of(view.db, ids)
-    targets = view.sight.seen_values(nodes.by_ids(view.db, {grant.node for grant in grants}))
+    grants = roles.grants_of(snapshot.db, ids)
+    targets = snapshot.authorizer.seen_values(nodes.by_ids(snapshot.db, {grant.node for grant in grants}))
     found = {row.id: Role(row.id, row.name, row.creator, row.created, row.properties, [], []) for row in rows}
     for row in grants:
         if row.node in targets:
             found[row.role].grants.append(Grant(targets[row.node], row.privilege, row.effect, bool(row.by_tag)))
-    for id_, key in roles.holders_of(view.db, ids):
+    for id_, key in roles.holders_of(snapshot.db, ids):
         if oversees or Holder.of(key) in own:
             found[id_].holders.append(Holder.of(key))
-    return [role for role in found.values() if oversees or role.holders or role.creator == view.caller.name]
+    return [role for role in found.values() if oversees or role.holders or role.creator == snapshot.caller.name]
 
 
-def role_named(view: View, metalake: Node, name: str) -> Role | None:
-    return next((role for role in roles_in(view, metalake) if role.name == name), None)
+def role_named(snapshot: Snapshot, metalake: Node, name: str) -> Role | None:
+    return next((role for role in roles_in(snapshot, metalake) if role.name == name), None)
 
 
-def changed_role(view: View, metalake: Node, name: str) -> Role:
+def changed_role(snapshot: Snapshot, metalake: Node, name: str) -> Role:
     """For the reply to a change. Whoever manages an object can grant on it to a role of which it sees only the name."""
-    return role_named(view, metalake, name) or Role(_row(view, metalake, name).id, name, "", 0, {}, [], [])
+    return role_named(snapshot, metalake, name) or Role(_row(snapshot, metalake, name).id, name, "", 0, {}, [], [])
 
 
 def create_role(edit: Editor, metalake: Node, name: str, properties: dict[str, str], grants: Sequence[Grant]) -> None:
     check_name(name, "a role")
-    edit.sight.require(metalake, access.CREATE_ROLE, "create roles in")
+    edit.authorizer.require(metalake, access.CREATE_ROLE, "create roles in")
     if any(row.name == name for row in roles.in_metalake(edit.db, metalake.id)):
         raise AlreadyExists(f'the role "{clip(name)}" exists')
     roles.create(edit.db, metalake.id, name, properties, edit.caller.name, now_millis())
@@ -94,7 +94,7 @@ def set_grant(edit: Editor, metalake: Node, name: str, grant: Grant, present: bo
         raise Invalid(f"a tag rule names a tag, and the privilege {' or '.join(access.TAG_PRIVILEGES)}")
     if grant.effect == "only" and not grant.by_tag:
         raise Invalid('the effect "only" is for tag rules')
-    top = next(edit.lineages([grant.on]))[0]
+    top = next(edit.ancestor_chains([grant.on]))[0]
     if not grant.by_tag and top.kind == "metalake" and top.id != metalake.id:
         raise Invalid(f'"{clip(grant.on.name)}" is not in the metalake "{clip(metalake.name)}"')
     row = GrantRow(_row(edit, metalake, name).id, grant.on.id, int(grant.by_tag), grant.privilege, grant.effect)
@@ -112,22 +112,22 @@ def set_holder(edit: Editor, metalake: Node, name: str, holder: Holder, holds: b
         roles.enrol(edit.db, metalake.id, holder.key, edit.caller.name, now_millis())
 
 
-def enrolments(view: View, metalake: Node) -> list[Enrolment]:
+def enrolments(snapshot: Snapshot, metalake: Node) -> list[Enrolment]:
     """Gravitino's users and groups. Being enrolled shows the metalake, and nothing in it."""
-    rights, own = view.sight.rights(metalake), set(holders_of(view.db, view.caller))
-    found = (Enrolment(Holder.of(key), by, time) for key, by, time in roles.enrolled(view.db, metalake.id))
+    rights, own = snapshot.authorizer.rights(metalake), set(holders_of(snapshot.db, snapshot.caller))
+    found = (Enrolment(Holder.of(key), by, time) for key, by, time in roles.enrolled(snapshot.db, metalake.id))
     return [one for one in found if rights & (_managing(one.holder) | access.MANAGE) or one.holder in own]
 
 
 def enrol(edit: Editor, metalake: Node, holder: Holder) -> None:
     check_name(holder.name, f"a {holder.kind}")
-    edit.sight.require(metalake, _managing(holder), f"add {holder.kind}s to")
+    edit.authorizer.require(metalake, _managing(holder), f"add {holder.kind}s to")
     roles.enrol(edit.db, metalake.id, holder.key, edit.caller.name, now_millis())
 
 
 def unenrol(edit: Editor, metalake: Node, holder: Holder) -> None:
     """With the metalake's roles that it holds."""
-    edit.sight.require(metalake, _managing(holder), f"remove {holder.kind}s from")
+    edit.authorizer.require(metalake, _managing(holder), f"remove {holder.kind}s from")
     held = set(roles.held_by(edit.db, [holder.key]))
     for row in roles.in_metalake(edit.db, metalake.id):
         if row.id in held:
@@ -141,8 +141,8 @@ def _managing(holder: Holder) -> int:
     return access.MANAGE_USERS if holder.kind == "user" else access.MANAGE_GROUPS
 
 
-def _row(view: View, metalake: Node, name: str) -> RoleRow:
-    if row := next((row for row in roles.in_metalake(view.db, metalake.id) if row.name == name), None):
+def _row(snapshot: Snapshot, metalake: Node, name: str) -> RoleRow:
+    if row := next((row for row in roles.in_metalake(snapshot.db, metalake.id) if row.name == name), None):
         return row
     raise NotFound(f'there is no role "{clip(name)}"')
 
@@ -150,12 +150,12 @@ def _row(view: View, metalake: Node, name: str) -> RoleRow:
 def _require_whole(edit: Editor, metalake: Node, row: RoleRow) -> None:
     """Whoever holds a role gets what others grant it later, so managing one of its objects is not enough."""
     if row.creator != edit.caller.name:
-        edit.sight.require(metalake, access.MANAGE, "give, take or delete others' roles in")
+        edit.authorizer.require(metalake, access.MANAGE, "give, take or delete others' roles in")
     _require_grantable(edit, roles.grants_of(edit.db, [row.id]))
 
 
 def _require_grantable(edit: Editor, grants: Sequence[GrantRow]) -> None:
-    rights = edit.sight.rights_of({grant.node for grant in grants})
+    rights = edit.authorizer.rights_of({grant.node for grant in grants})
     for grant in grants:
         if grant.by_tag:
             require_admin(edit.caller, "manage tag rules, and the roles that have them")

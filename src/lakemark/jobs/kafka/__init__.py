@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from lakemark.catalog.catalog import Catalog
-from lakemark.jobs.runner import Job
+from lakemark.jobs.runner import BackgroundLoop
 from lakemark.model.errors import SetupError
 from lakemark.store.store import Store
 
 
-def kafka_jobs(store: Store, catalog: Catalog, hosts: str, options: Mapping[str, str]) -> list[Job]:
+def kafka_jobs(store: Store, catalog: Catalog, hosts: str, options: Mapping[str, str]) -> list[BackgroundLoop]:
     """Settings are checked now. Brokers are not: one that is down must not keep the catalog from starting."""
     try:
         from confluent_kafka import KafkaException

@@ -13,7 +13,7 @@ from lakemark.formats.stream_schemas import FAILED, PROPOSALS
 from lakemark.jobs.kafka.cluster import CALLER, Cluster
 from lakemark.jobs.kafka.framing import unframed
 from lakemark.jobs.kafka.outbox import Outbox
-from lakemark.jobs.runner import Job
+from lakemark.jobs.runner import BackgroundLoop
 from lakemark.model import codec
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, LakemarkError, Overloaded, Unavailable, clip
@@ -36,7 +36,7 @@ class _Refusal(NamedTuple):
     cause: str
 
 
-class Intake(Job):
+class Intake(BackgroundLoop):
     """What a failed step had not finished stays in its lists, so the next repeats nothing that was stored."""
 
     name = "kafka-proposals"

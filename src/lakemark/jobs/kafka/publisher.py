@@ -7,7 +7,7 @@ from lakemark.formats.change_stream import REVISION_HEADER, messages_of, shrinki
 from lakemark.formats.stream_schemas import CHANGE_TOPICS
 from lakemark.jobs.kafka.cluster import CALLER, Cluster
 from lakemark.jobs.kafka.outbox import Outbox
-from lakemark.jobs.runner import Job
+from lakemark.jobs.runner import BackgroundLoop
 from lakemark.store import followers
 from lakemark.store.store import Store
 
@@ -17,7 +17,7 @@ _WAIT_SECONDS = 0.2
 _GATHER_SECONDS = 0.05
 
 
-class Publisher(Job):
+class Publisher(BackgroundLoop):
     name = "kafka"
     exclusive = True
 
@@ -38,7 +38,7 @@ class Publisher(Job):
             # While the server drains, that wait returns at once.
             self.stopping.wait(_GATHER_SECONDS)
             return
-        page = asyncio.run(self._catalog.history.after(CALLER, position, _PAGE_CHANGES))
+        page = asyncio.run(self._catalog.changelog.after(CALLER, position, _PAGE_CHANGES))
         self.store.snapshot(self.confirm)
         for transition in page.transitions:
             headers = {REVISION_HEADER: str(transition.change.revision)}

@@ -15,7 +15,7 @@ from lakemark.model import codec
 from lakemark.model.errors import LakemarkError
 from lakemark.search.clauses import Plan
 from lakemark.search.documents import Document
-from lakemark.search.embedded.queries import Snapshot, number_field
+from lakemark.search.embedded.queries import IndexSnapshot, number_field
 from lakemark.search.embedded.reading import FACET_ESCAPE, Reading
 from lakemark.search.engine import Hits, Index, IndexFailure, Position, Revised
 from lakemark.search.fields import CONTEXT, NAME, TEXT, WEAK, Fields
@@ -69,7 +69,7 @@ class TantivyIndex:
         self._schema = _schema(fields)
         self._index = tantivy.Index(self._schema, path=str(folder))
         self._index.config_reader("manual")
-        self._snapshot = Snapshot(self._index)
+        self._snapshot = IndexSnapshot(self._index)
         self._writer: tantivy.IndexWriter | None = None
 
     def write(self, revised: Revised, replace: bool) -> None:
@@ -106,7 +106,7 @@ class TantivyIndex:
             # Written second: after a crash in between, some changes are indexed again, which does no harm.
             _replace(self.folder / _POSITION, codec.encode(position))
             self._index.reload()
-            self._snapshot = Snapshot(self._index)
+            self._snapshot = IndexSnapshot(self._index)
         self.position = position
 
     def search(self, plan: Plan, limit: int | None) -> Hits:

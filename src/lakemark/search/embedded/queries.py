@@ -36,7 +36,7 @@ def _options(clause: Clause) -> tuple[Clause, ...]:
     return clause.parts if isinstance(clause, Or) else (clause,)
 
 
-class Snapshot:
+class IndexSnapshot:
     """The index as one commit left it. What is learnt of it goes with it, and so is never stale."""
 
     def __init__(self, index: tantivy.Index) -> None:
@@ -48,7 +48,7 @@ class Snapshot:
 class Queries:
     """Those of one search."""
 
-    def __init__(self, snapshot: Snapshot, schema: tantivy.Schema) -> None:
+    def __init__(self, snapshot: IndexSnapshot, schema: tantivy.Schema) -> None:
         self._searcher = snapshot.searcher
         self._prefixes = snapshot.prefixes
         self._schema = schema

@@ -10,7 +10,7 @@ from tantivy import FieldType, Occur, Order, Query
 from lakemark.model.queries import FacetValue, SortKey
 from lakemark.search.clauses import NOTHING, And, Clause, Not, Plan, Terms, all_of, narrowed, without_prefixes
 from lakemark.search.documents import ID_MASK
-from lakemark.search.embedded.queries import Queries, Snapshot, number_field
+from lakemark.search.embedded.queries import IndexSnapshot, Queries, number_field
 from lakemark.search.engine import Hits
 from lakemark.search.fields import KIND, NAME, URN, Fields
 
@@ -29,7 +29,7 @@ def _but_not(query: Query, unwanted: Query) -> Query:
 
 
 class Reading:
-    def __init__(self, snapshot: Snapshot, schema: tantivy.Schema, fields: Fields) -> None:
+    def __init__(self, snapshot: IndexSnapshot, schema: tantivy.Schema, fields: Fields) -> None:
         self._searcher = snapshot.searcher
         self._schema = schema
         self._fields = fields

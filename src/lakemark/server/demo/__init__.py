@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Callable, Iterable
 
-from lakemark.catalog import curating, tagging
 from lakemark.catalog.catalog import Catalog
-from lakemark.catalog.editing import Editor
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.governance import curating, tagging
 from lakemark.model.records import Caller
 from lakemark.model.writes import Proposal
 from lakemark.server.demo import company
-from lakemark.server.demo.describing import TABLES, dashboards, described, groundwork, term_urn, urn_of
+from lakemark.server.demo.aspects import TABLES, dashboards, described, groundwork, term_urn, urn_of
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def _altered(table: str, old: str, new: str) -> Iterable[Proposal]:
 
 
 async def fill(catalog: Catalog) -> None:
-    if await catalog.history.head(Caller()):
+    if await catalog.changelog.head(Caller()):
         log.info("the catalog is not empty, so --demo adds nothing")
         return
 

@@ -7,7 +7,7 @@ marks a key, and a word in brackets names the transformation.
 from typing import NamedTuple
 
 
-class Table(NamedTuple):
+class DemoTable(NamedTuple):
     # The system, the containers, and its own name.
     path: str
     type: str
@@ -44,7 +44,7 @@ TERMS = {
     "Conversion rate": "The share of sessions that end in an order.",
 }
 TABLES = (
-    Table(
+    DemoTable(
         "shop.public.customers", "Table", "shop", "Everyone who has opened an account.",
         """!id bigint -- Never reused
         email text -- Where receipts go; confirmed at sign-up
@@ -54,7 +54,7 @@ TABLES = (
         fax text
         created_at timestamptz -- When the account was opened""",
     ),
-    Table(
+    DemoTable(
         "shop.public.orders", "Table", "shop", "One row for each order, from the moment it is paid.",
         """!id bigint
         customer_id bigint -- Who placed it
@@ -63,28 +63,28 @@ TABLES = (
         ship_address text -- Street, town and postcode
         placed_at timestamptz -- When payment cleared""",
     ),
-    Table(
+    DemoTable(
         "shop.public.order_lines", "Table", "shop", "The products in each order.",
         """!order_id bigint
         !product_id bigint
         quantity integer
         unit_price numeric(10,2) -- At the time of the order""",
     ),
-    Table(
+    DemoTable(
         "shop.public.products", "Table", "shop", "Bicycles, parts and clothing that are or were for sale.",
         """!id bigint
         name text
         category text -- road, gravel, city, parts or clothing
         list_price numeric(10,2) -- Today's price""",
     ),
-    Table(
+    DemoTable(
         "shop.public.refunds", "Table", "shop", "Money paid back, in part or in full.",
         """!id bigint
         order_id bigint
         amount numeric(10,2) -- In euros
         reason text -- Chosen from a list by the customer""",
     ),
-    Table(
+    DemoTable(
         "events.page_views", "Topic", "growth", "One message for each page that a visitor opens. Kept for seven days.",
         """session_id string -- Ends after 30 minutes of silence
         customer_id long -- Empty until the visitor logs in
@@ -92,7 +92,7 @@ TABLES = (
         path string
         viewed_at timestamp""",
     ),
-    Table(
+    DemoTable(
         "warehouse.staging.stg_customers", "Table", "platform", "Customers, without test accounts.",
         """!customer_id number <- customers.id
         email varchar -- In lower case <- customers.email [lower]
@@ -101,7 +101,7 @@ TABLES = (
         country varchar <- customers.country""",
         job="copy_customers",
     ),
-    Table(
+    DemoTable(
         "warehouse.staging.stg_orders", "Table", "platform", "Orders, with their refunds taken off.",
         """!order_id number <- orders.id
         customer_id number <- orders.customer_id
@@ -109,7 +109,7 @@ TABLES = (
         order_date date <- orders.placed_at""",
         job="copy_orders",
     ),
-    Table(
+    DemoTable(
         "warehouse.staging.stg_sessions", "Table", "platform", "Page views, gathered into sessions.",
         """!session_id varchar <- page_views.session_id
         customer_id number <- page_views.customer_id
@@ -118,7 +118,7 @@ TABLES = (
         started_at timestamp <- page_views.viewed_at [min]""",
         job="build_sessions",
     ),
-    Table(
+    DemoTable(
         "warehouse.marts.customer_360", "Table", "growth",
         "One row for each customer, with what they have bought and how often they visit.\n\n"
         "Use it for segments and campaigns. For money, use `daily_revenue`, which Finance checks.",
@@ -132,7 +132,7 @@ TABLES = (
         lifetime_value number(12,2) -- In euros <- stg_orders.net_total [sum]
         last_visit timestamp -- The start of the newest session <- stg_sessions.started_at [max]""",
     ),
-    Table(
+    DemoTable(
         "warehouse.marts.daily_revenue", "View", "finance", "Net revenue by day. The figure that the board sees.",
         """!day date <- stg_orders.order_date
         orders number <- stg_orders.order_id [count]
@@ -140,14 +140,14 @@ TABLES = (
         sql="select order_date as day,\n       count(order_id) as orders,\n       sum(net_total) as net_revenue\n"
         "from staging.stg_orders\ngroup by order_date",
     ),
-    Table(
+    DemoTable(
         "warehouse.marts.product_sales", "Table", "finance", "Units and takings for each product.",
         """!product varchar <- products.name
         category varchar <- products.category
         units number <- order_lines.quantity [sum]
         takings number(14,2) <- order_lines.quantity order_lines.unit_price [sum]""",
     ),
-    Table(
+    DemoTable(
         "warehouse.marts.newsletter_audience", "View", "growth", "Sent to the mailing service every Monday.",
         """address varchar <- customer_360.contact_email
         greeting varchar <- customer_360.name""",

@@ -8,9 +8,9 @@ from lakemark.model.findings import Area, Report
 from lakemark.model.registry import Registry
 from lakemark.store import nodes
 from lakemark.store.checks.edges import check_edges
-from lakemark.store.checks.flows import check_flows
 from lakemark.store.checks.history import check_log, check_pointers
 from lakemark.store.checks.stretch import Stretch
+from lakemark.store.checks.tag_propagation import check_flows
 from lakemark.store.checks.tree import check_places, check_shape
 from lakemark.store.database import Connection, Database
 from lakemark.store.sqlite import Sqlite

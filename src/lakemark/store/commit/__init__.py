@@ -10,8 +10,8 @@ from lakemark.store.commit.columns import update_columns
 from lakemark.store.commit.defaults import add_browse_paths, add_platforms
 from lakemark.store.commit.edges import update_edges
 from lakemark.store.commit.external_ids import update_external_ids
-from lakemark.store.commit.flows import update_flows
 from lakemark.store.commit.staging import Stager
+from lakemark.store.commit.tag_propagation import propagate_tags
 from lakemark.store.commit.tree import update_tree
 from lakemark.store.commit.workspace import Workspace
 from lakemark.store.database import Connection
@@ -37,7 +37,7 @@ def commit(
     update_external_ids(work)
     stager.flush()
     work.flush()
-    update_flows(work)
+    propagate_tags(work)
     update_access(work)
     if inspect is not None:
         inspect(work)

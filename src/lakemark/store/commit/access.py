@@ -2,11 +2,11 @@
 
 from itertools import chain
 
-from lakemark.model.records import Role, State
+from lakemark.model.records import EdgeKind, State
 from lakemark.store import roles
 from lakemark.store.commit.workspace import Workspace
 
-_MARKING = (Role.TAG.value, Role.CONFIDENTIAL.value)
+_MARKING = (EdgeKind.TAG.value, EdgeKind.CONFIDENTIAL.value)
 
 
 def update_access(work: Workspace) -> None:

@@ -10,7 +10,7 @@ from lakemark.model.placement import platform_of, typed_key
 from lakemark.model.records import Node, State
 from lakemark.model.writes import Batch, Conditions, Op, Write
 from lakemark.store import tables
-from lakemark.store.commit.timeseries import Timeseries
+from lakemark.store.commit.timeseries import PointStager
 from lakemark.store.commit.workspace import Author, Held, Workspace
 from lakemark.store.database import Row
 
@@ -31,7 +31,7 @@ class Stager:
         doomed = [work.nodes[w.proposal.urn] for w in writes if _deletes_entity(w) and w.proposal.urn in work.nodes]
         work.load_columns(doomed)
         work.load_aspects(list(work.nodes.values()))
-        self._timeseries = Timeseries(work, writes, doomed)
+        self._timeseries = PointStager(work, writes, doomed)
 
     def stage(self, batch: Batch) -> int:
         """Says how many of the writes changed something."""

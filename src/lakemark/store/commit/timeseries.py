@@ -31,7 +31,7 @@ def _identity(aspect: AspectType, value: Json) -> str:
     return hashlib.sha256(msgspec.json.encode([aspect.name, *parts], order="sorted")).hexdigest()[:32]
 
 
-class Timeseries:
+class PointStager:
     def __init__(self, work: Workspace, writes: list[Write], doomed: list[Node]) -> None:
         self._work = work
         self._points: dict[int, dict[str, _Point]] = defaultdict(dict)

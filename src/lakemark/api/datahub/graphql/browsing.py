@@ -8,7 +8,7 @@ from msgspec import structs
 from lakemark.api.datahub.graphql.context import Context, Ref
 from lakemark.api.datahub.graphql.mapping import Resolvers
 from lakemark.api.datahub.graphql.searching import facets_of, number, results_of, search_in, window
-from lakemark.catalog.viewing import View
+from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import codec, limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.queries import Criterion
@@ -72,7 +72,7 @@ async def _browse(context: Context, _: Any, input: Json) -> Json:
         async with context.meter.turn():
             return (await context.catalog.search.hits(context.caller, structs.replace(search, under=urn), 0)).total
 
-    def groups(view: View) -> Json:
+    def groups(view: Snapshot) -> Json:
         parent = view.node(above)
         found = sorted(view.children([parent] if parent else [], *_GROUPS), key=lambda node: node.name)
         shown = found[start : start + count]

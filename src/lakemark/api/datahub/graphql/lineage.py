@@ -11,12 +11,12 @@ from lakemark.api.datahub.filters import holds
 from lakemark.api.datahub.graphql.context import Context, Ref
 from lakemark.api.datahub.graphql.mapping import Resolvers
 from lakemark.api.datahub.graphql.searching import filter_in, kinds_in, number, window
-from lakemark.catalog.graph import Relationships
+from lakemark.catalog.lineage.graph import Relationships
 from lakemark.model import codec, limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound, TooLarge
 from lakemark.model.queries import Criterion, Filter, Search
-from lakemark.model.records import Edge, Lineage, Role
+from lakemark.model.records import Edge, EdgeKind, Lineage
 
 _PATHS = 50
 _URNS_AT_ONCE = 5000
@@ -31,7 +31,7 @@ async def _edges(context: Context, which: Relationships) -> list[Edge]:
 
 
 def _up_and_down(edge: Edge) -> tuple[str, str]:
-    return (edge.target, edge.source) if edge.role == Role.FROM_TARGET else (edge.source, edge.target)
+    return (edge.target, edge.source) if edge.role == EdgeKind.FROM_TARGET else (edge.source, edge.target)
 
 
 def _page(found: list[Json] | None, given: Json) -> Json:

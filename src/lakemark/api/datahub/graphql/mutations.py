@@ -7,8 +7,8 @@ from typing import Any
 from lakemark.api.datahub.graphql.context import Context
 from lakemark.api.datahub.graphql.entities import SYSTEM_OWNERSHIP, SYSTEM_OWNERSHIP_TYPES
 from lakemark.api.datahub.graphql.mapping import Resolver, Resolvers
-from lakemark.catalog import curating, tagging
-from lakemark.catalog.editing import Editor
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.governance import curating, tagging
 from lakemark.model import attribution, limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import AlreadyExists, NotFound, TooLarge, clip

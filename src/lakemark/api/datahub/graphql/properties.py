@@ -4,7 +4,7 @@ from datetime import datetime
 
 from lakemark.api.datahub.graphql.mapping import Resolvers
 from lakemark.api.datahub.graphql.mutations import existing, mutation
-from lakemark.catalog.editing import Editor
+from lakemark.catalog.core.editor import Editor
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Conflict, Invalid, NotFound, clip

@@ -8,7 +8,7 @@ from lakemark.api.datahub.graphql.lineage import related
 from lakemark.api.datahub.graphql.mapping import Resolvers
 from lakemark.api.datahub.graphql.mutations import existing, mutation
 from lakemark.api.datahub.graphql.searching import number
-from lakemark.catalog.editing import Editor
+from lakemark.catalog.core.editor import Editor
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, NotFound, clip

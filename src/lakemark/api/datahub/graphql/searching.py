@@ -8,7 +8,7 @@ from msgspec import structs
 from lakemark.api.datahub.filters import WireFilter, read_filter, values_at
 from lakemark.api.datahub.graphql.context import Context
 from lakemark.api.datahub.graphql.mapping import Resolvers
-from lakemark.catalog.viewing import View
+from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
@@ -75,7 +75,7 @@ def filter_in(context: Context, given: Json) -> Filter:
 
 
 async def _hidden_stages(context: Context) -> list[str]:
-    def read(view: View) -> list[str]:
+    def read(view: Snapshot) -> list[str]:
         stages = [node for node in view.all_of("lifecycleStageType") if node.state == State.LIVE]
         found = view.load(stages, [_STAGE_INFO]) if stages else []
         return [one.node.urn for one in found if one.value(_STAGE_INFO).get("settings", {}).get("hideInSearch")]

@@ -1,0 +1,176 @@
+"""A caller's standing as clauses, so that hits, totals and facets are those of what it sees."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec import structs
+
+from lakemark.catalog.access.authorizer import Authorizer
+from lakemark.catalog.access.effective_permissions import DENIED_READ, IS_CONFIDENTIAL, EffectivePermissions
+from lakemark.model import access
+from lakemark.model.access import RIGHT_BITS
+from lakemark.search.clauses import (
+    NOTHING,
+    And,
+    Clause,
+    Near,
+    Not,
+    Or,
+    Pattern,
+    Phrase,
+    Plan,
+    Range,
+    Terms,
+    all_of,
+    any_of,
+)
+from lakemark.search.documents import keyword
+from lakemark.search.engine import Hits, Index
+from lakemark.search.fields import KIND, TEXT, WEAK, Fields
+from lakemark.store.access_queries import DEFAULT_METALAKE_ID
+
+_DESCRIPTIONS = ("worded.description", "worded.editedDescription")
+_FEW_MARKS = 32
+# Up to this many are judged one by one, as entities that are read by key are.
+_FEW_HITS = 200
+
+
+def search_as(authorizer: Authorizer, fields: Fields, index: Index, plan: Plan, limit: int | None) -> Hits:
+    permissions = authorizer.permissions
+    if permissions is None or authorizer.sees_everything:
+        return index.search(plan, limit)
+    named = {urn for leaf in _leaves(plan.match) for value in _keywords(leaf) if (urn := _urn_in(value))}
+    hidden = authorizer.hidden_urns(named)
+
+    def readings(clause: Clause) -> tuple[Clause, Clause]:
+        """For most entities, and for tables with hidden columns."""
+        clause = _rewritten(clause, lambda leaf: _without_links(leaf, fields, hidden))
+        return clause, _rewritten(
+            clause, lambda leaf: _without_columns(leaf, fields)
+        ) if permissions.has_hidden_columns else clause
+
+    near = _candidates(permissions, index, any_of(*dict.fromkeys(readings(plan.match))))
+    has_hidden_columns = _ids(permissions.has_hidden_columns, near)
+
+    def scoped(clause: Clause) -> Clause:
+        clause, blind = readings(clause)
+        is_same = blind == clause or has_hidden_columns == NOTHING
+        return clause if is_same else any_of(all_of(clause, Not(has_hidden_columns)), all_of(blind, has_hidden_columns))
+
+    match = scoped(plan.match)
+    if near is not None and len(near) <= _FEW_HITS:
+        seen = _ids(authorizer.seen_ids(near))
+    else:
+        # Whether a query or a run is seen depends on what it names, which the index does not hold.
+        dependents = _kinds(*access.DEPENDENT_KINDS)
+        found = index.search(Plan(all_of(match, dependents)), None).ids
+        seen = any_of(all_of(_seen(permissions, near), Not(dependents)), _ids(authorizer.seen_ids(found)))
+    plan = structs.replace(plan, match=all_of(match, seen), tiers=tuple(map(scoped, plan.tiers)))
+    hits = index.search(plan, limit)
+    if has_hidden_columns != NOTHING and (
+        of_columns := tuple(name for name in plan.facets if name in fields.of_columns)
+    ):
+        fully_visible = structs.replace(plan, match=all_of(plan.match, Not(has_hidden_columns)), facets=of_columns)
+        hits.facets.update(index.search(fully_visible, 0).facets)
+    hidden = authorizer.hidden_urns(
+        {one.value for some in hits.facets.values() for one in some if _is_guarded(one.value)}
+    )
+    hits.facets = {name: [one for one in some if one.value not in hidden] for name, some in hits.facets.items()}
+    return hits
+
+
+def _candidates(permissions: EffectivePermissions, index: Index, match: Clause) -> set[int] | None:
+    """All that could be a hit, where listing that costs less than naming every mark in each pass of the search."""
+    size = len(permissions.marks) + len(permissions.has_hidden_columns)
+    if size <= _FEW_MARKS or permissions.is_scoped:
+        return None
+    found = index.search(Plan(match), _FEW_HITS)
+    if _FEW_HITS < found.total <= 2 * size:
+        found = index.search(Plan(match), None)
+    return set(found.ids) if len(found.ids) == found.total else None
+
+
+def _seen(permissions: EffectivePermissions, near: set[int] | None) -> Clause:
+    """`EffectivePermissions.rights` and `Authorizer.rights_at`, over the index's ancestor ids."""
+
+    def under(ids: set[int]) -> Clause:
+        holders = ids - permissions.marked_columns
+        return any_of(_ids(ids, near), Terms("above", tuple(holders)) if holders else NOTHING)
+
+    def has(bits: int) -> Clause:
+        ids = permissions.marked(bits)
+        if DEFAULT_METALAKE_ID not in ids:
+            return under(ids)
+        return any_of(under(ids), Not(under({*permissions.metalakes} - {DEFAULT_METALAKE_ID})))
+
+    if permissions.is_scoped:
+        return NOTHING
+    cleared = all_of(has(access.CONFIDENTIAL), Not(has(access.CONFIDENTIAL << RIGHT_BITS)))
+    blocked = any_of(has(DENIED_READ), all_of(has(IS_CONFIDENTIAL), Not(cleared)))
+    granted = any_of(
+        has(access.READ),
+        _kinds(*access.VOCABULARY),
+        all_of(_kinds(*access.SYSTEM_KINDS), has(access.SEE_SYSTEM)),
+        all_of(_kinds("container"), has(access.SEE_CONTAINER)),
+    )
+    # Nothing in the passage is blocked.
+    return all_of(any_of(granted, _ids(permissions.visible_ancestors, near)), Not(blocked))
+
+
+def _ids(ids: set[int], near: set[int] | None = None) -> Clause:
+    ids = ids if near is None else ids & near
+    return Terms("id", tuple(ids)) if ids else NOTHING
+
+
+def _kinds(*names: str) -> Clause:
+    return Terms("keywords", tuple(keyword(KIND, name) for name in names))
+
+
+def _leaves(clause: Clause) -> Iterator[Clause]:
+    if isinstance(clause, And | Or | Not):
+        for part in (clause.part,) if isinstance(clause, Not) else clause.parts:
+            yield from _leaves(part)
+    else:
+        yield clause
+
+
+def _rewritten(clause: Clause, leaf: Callable[[Clause], Clause]) -> Clause:
+    if isinstance(clause, And | Or):
+        return type(clause)(tuple(_rewritten(part, leaf) for part in clause.parts))
+    return Not(_rewritten(clause.part, leaf)) if isinstance(clause, Not) else leaf(clause)
+
+
+def _keywords(leaf: Clause) -> list[str]:
+    return [str(value) for value in leaf.values] if isinstance(leaf, Terms) and leaf.field == "keywords" else []
+
+
+def _is_guarded(value: str) -> bool:
+    return value.startswith("urn:li:") and not value.startswith("urn:li:dataPlatform:") and "\x00" not in value
+
+
+def _urn_in(value: str) -> str | None:
+    return urn if _is_guarded(urn := value.partition("=")[2]) else None
+
+
+def _field_of(leaf: Clause) -> str | None:
+    if isinstance(leaf, Phrase | Near):
+        return leaf.field.removeprefix("worded.")
+    return (
+        leaf.head.removesuffix("=") if isinstance(leaf, Pattern) else leaf.number if isinstance(leaf, Range) else None
+    )
+
+
+def _without_links(leaf: Clause, fields: Fields, hidden: set[str]) -> Clause:
+    """No filter may tell that a seen entity names a hidden one. So lineage fields match only whole URNs."""
+    if values := _keywords(leaf):
+        return Terms("keywords", tuple(value for value in values if _urn_in(value) not in hidden))
+    return NOTHING if _field_of(leaf) in fields.of_lineage else leaf
+
+
+def _without_columns(leaf: Clause, fields: Fields) -> Clause:
+    """For a table with hidden columns, whose words are mixed into its text."""
+    if values := _keywords(leaf):
+        return Terms("keywords", tuple(v for v in values if v.partition("=")[0] not in fields.of_columns))
+    if isinstance(leaf, Phrase | Near) and leaf.field in (TEXT, WEAK):
+        words = leaf.words if isinstance(leaf, Phrase) else (leaf.word,)
+        return any_of(*(Phrase(field, words) for field in _DESCRIPTIONS))
+    return NOTHING if _field_of(leaf) in fields.of_columns else leaf

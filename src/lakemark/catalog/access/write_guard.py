@@ -1,0 +1,249 @@
+"""Whether a caller may make a change. It judges what a commit has really done, so every door is held to one rule."""
+
+from collections.abc import Collection, Sequence
+from typing import NoReturn
+
+from lakemark.catalog.access.authorizer import Authorizer
+from lakemark.catalog.access.effective_permissions import parent_of
+from lakemark.model import access, urns
+from lakemark.model.access import MANAGE, READ, REVEAL, SEEN, WRITE
+from lakemark.model.codec import Json
+from lakemark.model.columns import COLUMN_ARRAYS, EDITS
+from lakemark.model.errors import Forbidden, clip
+from lakemark.model.records import EdgeKind, Node, State, Stored
+from lakemark.model.structures import CONFIDENTIALITY
+from lakemark.model.writes import Op, Write
+from lakemark.store import access_queries, aspects, graph, nodes, roles, secrets
+from lakemark.store.commit.workspace import Touched, Workspace
+
+_TAGS, _POLICIES, _OWNERS = "globalTags", "policies", "ownership"
+_CREATING = {"system": access.CREATE_SYSTEM, "container": access.CREATE_CONTAINER, "asset": access.CREATE_ASSET}
+_CREATING_KIND = {"tag": access.CREATE_TAG, "policy": access.CREATE_POLICY, "function": access.CREATE_ASSET}
+_ABOVE_SECRETS = (*access.SYSTEM_KINDS, "metalake", "source")
+# Whoever can change where a system's password is sent can have the password. These aspects say nothing of that.
+_HARMLESS = frozenset({_TAGS, _POLICIES, "glossaryTerms", "domains", "status", "institutionalMemory", "classifiers"})
+
+
+def _refuse(authorizer: Authorizer, what: str, node: Node, why: str = "") -> NoReturn:
+    raise Forbidden(f"{clip(authorizer.caller.name)} may not {what} {clip(node.urn)}{why}")
+
+
+def check_targets(authorizer: Authorizer, writes: Sequence[Write]) -> None:
+    """Before the commit, whose errors and no-ops would tell what a hidden entity holds."""
+    found = nodes.by_urns(authorizer.db, {write.proposal.urn for write in writes})
+    rights = authorizer.rights_at([(node.id, node.parent, node.kind) for node in found.values()])
+    for write in writes:
+        node = found.get(write.proposal.urn)
+        only_names = write.aspect is write.entity.key and write.proposal.op is not Op.DELETE
+        if node is not None and node.exists and not rights[node.id] & SEEN and not only_names:
+            _refuse(authorizer, "change", node)
+
+
+def check_commit(authorizer: Authorizer, head: int, work: Workspace) -> None:
+    """`head` is the revision before the commit. Rights are those at the start of the transaction."""
+    _Guard(authorizer, head, work).check()
+
+
+class _Guard:
+    def __init__(self, authorizer: Authorizer, head: int, work: Workspace) -> None:
+        self._authorizer, self._head, self._work, self._db = authorizer, head, work, work.db
+        self._before = authorizer.before(work.replaced)
+        self._changed = work.logged()
+        self._born = {id_ for id_ in self._changed if self._is_born(work.by_id[id_])}
+        self._made = {id_ for id_ in self._born if not self._is_only_named(work.by_id[id_])}
+        self._rights: dict[int, int] = {}
+
+    def check(self) -> None:
+        work = self._work
+        if self._made:
+            self._look()
+        for id_ in self._made:
+            self._check_creation(work.touched[id_])
+        self._authorizer.adopt(self._made)
+        self._look()
+        for id_ in self._changed.keys() - self._born:
+            self._check_change(work.by_id[id_])
+        for touched in work.touched.values():
+            if CONFIDENTIALITY in touched.changed and self._turns_confidentiality(touched):
+                self._need(touched.node, access.CONFIDENTIAL, "change the confidentiality of")
+        self._check_edges()
+
+    def _look(self) -> None:
+        self._before = self._authorizer.before(self._work.replaced)
+        self._rights = self._before.rights_at([(n.id, n.parent, n.kind) for n in self._work.by_id.values()])
+
+    def _was(self, node: Node) -> Node:
+        return self._work.replaced.get(node.id, node)
+
+    def _is_born(self, node: Node) -> bool:
+        """An undeclared parent already has a place and children, and a column is part of its table."""
+        was = self._was(node)
+        return node.kind != urns.COLUMN and (self._work.is_new(node) or (not was.exists and was.segment is None))
+
+    def _is_only_named(self, node: Node) -> bool:
+        """Ingestion declares each tag and term that it mentions."""
+        return node.kind in access.VOCABULARY and self._changed[node.id] == {
+            self._work.touched[node.id].entity.key.name
+        }
+
+    def _need(self, node: Node, bits: int, what: str, why: str = "") -> None:
+        if self._rights[node.id] & bits != bits:
+            _refuse(self._authorizer, what, node, why)
+
+    def _may_add(self, touched: Touched, parent: int | None) -> bool:
+        node = touched.node
+        if (holder := parent_of(node.id, parent, node.kind)) is None:
+            return False
+        if holder in self._made:
+            return True
+        above = self._work.by_id.get(holder) or nodes.by_ids(self._db, [holder])[holder]
+        enough = _CREATING_KIND.get(node.kind) or _CREATING.get(touched.entity.tree or "", WRITE)
+        # A model's versions, or the tables of a report, are part of it.
+        if above.kind not in (*access.SYSTEM_KINDS, "metalake", "container"):
+            enough |= WRITE
+        return bool(self._before.rights(above) & enough)
+
+    def _check_creation(self, touched: Touched) -> None:
+        node, was = touched.node, self._was(touched.node)
+        if node.kind in access.DEPENDENT_KINDS and self._rights[node.id] & WRITE:
+            return
+        if not self._may_add(touched, node.parent):
+            _refuse(self._authorizer, "create", node, ", or not in that place")
+        # The newcomer will read the history of what had the URN before.
+        if was.state == State.GONE and not (self._may_add(touched, was.parent) and self._is_clear(node)):
+            _refuse(self._authorizer, "create", node)
+
+    def _is_clear(self, node: Node) -> bool:
+        permissions = self._authorizer.permissions
+        return (
+            permissions is None
+            or not permissions.is_blocked(permissions.marks.get(node.id, 0))
+            or bool(self._rights[node.id])
+        )
+
+    def _check_change(self, node: Node) -> None:
+        touched, changed = self._work.touched.get(node.id), self._changed[node.id]
+        self._need(node, SEEN, "change")
+        if not self._rights[node.id] & WRITE and not (touched and self._only_applies(touched)):
+            _refuse(self._authorizer, "change", node)
+        # Only timeseries points were deleted.
+        if touched is None:
+            return
+        is_deleted = touched.entity.key.name not in self._work.aspects[node.id]
+        if is_deleted:
+            is_part = node.kind == urns.COLUMN
+            if not (is_part or self._rights[node.id] & MANAGE or self._may_add(touched, self._was(node).parent)):
+                _refuse(self._authorizer, "delete", node)
+        elif _OWNERS in changed and self._owners(touched, old=True) != self._owners(touched, old=False):
+            self._need(node, MANAGE | (REVEAL if node.kind in _ABOVE_SECRETS else 0), "change the owners of")
+        if (
+            not is_deleted
+            and changed - _HARMLESS
+            and node.kind in _ABOVE_SECRETS
+            and secrets.of_node(self._db, node.id)
+        ):
+            self._need(node, REVEAL, "change", ", as it has secrets that it may not see")
+        closed = self._closed_columns(node)
+        if closed and self._entries(touched, closed, old=True) != self._entries(touched, closed, old=False):
+            why = ": it would alter columns that are hidden or locked; use a patch"
+            _refuse(self._authorizer, "make this change to", node, why)
+        if not is_deleted and self._was(node).parent != node.parent:
+            self._check_move(touched)
+
+    def _closed_columns(self, table: Node) -> set[str]:
+        permissions = self._authorizer.permissions
+        if permissions is None or not (
+            table.id in permissions.has_hidden_columns or table.id in permissions.with_denied_columns
+        ):
+            return set()
+        needed = SEEN | self._rights[table.id] & WRITE
+        columns = nodes.columns_of(self._db, [table.id])
+        rights = self._before.rights_at([(node.id, node.parent, node.kind) for node in columns])
+        closed = {node.id: node.urn for node in columns if rights[node.id] & needed != needed}
+        spellings = (*closed.values(), *(urn for _, urn in access_queries.former_urns(self._db, closed)))
+        return {parts[1] for urn in spellings if (parts := urns.split_column(urn))}
+
+    def _value(self, touched: Touched, aspect: str, old: bool) -> Json:
+        if not old or aspect not in touched.changed:
+            return self._work.value(touched.node, aspect)
+        held = aspects.of_nodes(self._db, [touched.node.id], [aspect], self._head)[touched.node.id]
+        value: Json = Stored(touched.node, held).value(aspect)
+        return value
+
+    def _owners(self, touched: Touched, old: bool) -> set[str]:
+        return {entry["owner"] for entry in self._value(touched, _OWNERS, old).get("owners", ())}
+
+    def _turns_confidentiality(self, touched: Touched) -> bool:
+        old, new = (bool(self._value(touched, CONFIDENTIALITY, old).get("confidential")) for old in (True, False))
+        return old != new
+
+    def _entries(self, touched: Touched, paths: Collection[str], old: bool) -> list[Json]:
+        listed = (
+            e for aspect, array in COLUMN_ARRAYS.items() for e in self._value(touched, aspect, old).get(array, ())
+        )
+        return sorted((e for e in listed if urns.escape(e["fieldPath"]) in paths), key=lambda e: e["fieldPath"])
+
+    def _only_applies(self, touched: Touched) -> bool:
+        """Attaching tags or policies needs the right to apply them, on the entity or on each of those."""
+        changed = self._changed[touched.node.id] - {touched.entity.key.name}
+        if not changed <= {_TAGS, _POLICIES, EDITS} or self._untagged(touched, True) != self._untagged(touched, False):
+            return False
+        if touched.entity.key.name not in self._work.aspects[touched.node.id] or not changed:
+            return False
+        edges = [e for e in (*self._work.added_edges, *self._work.ended_edges) if e[1] == touched.node.id]
+        rights = self._before.rights_of({edge[5] for edge in edges})
+        for aspect in changed:
+            bit = access.APPLY_POLICY if aspect == _POLICIES else access.APPLY_TAG
+            labels = [rights[edge[5]] for edge in edges if edge[2] == aspect]
+            if not (self._rights[touched.node.id] & bit or (labels and all(one & bit for one in labels))):
+                return False
+        return True
+
+    def _untagged(self, touched: Touched, old: bool) -> list[Json]:
+        entries = self._value(touched, EDITS, old).get(COLUMN_ARRAYS[EDITS], ())
+        return [rest for entry in entries if len(rest := {k: v for k, v in entry.items() if k != _TAGS}) > 1]
+
+    def _check_move(self, touched: Touched) -> None:
+        """A move changes whose grants, owners and tag rules reach the entity."""
+        node, old_parent = touched.node, self._was(touched.node).parent
+        if not self._may_add(touched, node.parent):
+            _refuse(self._authorizer, "move", node, " to that place")
+        chains = [
+            set(
+                nodes.with_ancestors(
+                    self._db, nodes.by_ids(self._db, [up or access_queries.DEFAULT_METALAKE_ID]).values()
+                )
+            )
+            for up in (old_parent, node.parent)
+        ]
+        passed = chains[0] ^ chains[1]
+        tags = {one.tag for one in graph.attachments(self._db, passed)}
+        if roles.grants_on(self._db, passed | tags) or access_queries.any_owned(self._db, passed):
+            self._need(node, MANAGE, "move", ", which would change who has rights on it")
+        at_stake = self._authorizer.rights(node) & access.CONFIDENTIAL | (REVEAL if node.kind in _ABOVE_SECRETS else 0)
+        self._need(node, at_stake, "move", ", which would give it rights that it lacks")
+
+    def _check_edges(self) -> None:
+        work = self._work
+        added = {(edge[3], edge[5]) for edge in work.added_edges if edge[6] == EdgeKind.TAG}
+        ended = {(edge[3], edge[5]) for edge in work.ended_edges if edge[6] == EdgeKind.TAG}
+        gained, lost = (added - ended) | {*work.added_flows}, (ended - added) | {*work.ended_flows}
+        stakes: dict[int, int] = {}
+        for grant in roles.grants_on(self._db, {tag for _, tag in gained | lost}):
+            privilege = access.PRIVILEGES[grant.privilege]
+            pairs, bits = (gained, privilege.allows) if grant.effect == "allow" else (lost, privilege.denies)
+            for holder in (holder for holder, tag in pairs if grant.by_tag and tag == grant.node):
+                stakes[holder] = stakes.get(holder, 0) | bits & (READ | WRITE)
+        for holder, rights in self._before.rights_of(stakes).items():
+            if rights & stakes[holder] != stakes[holder]:
+                why = "it would change a tag that gives or withholds rights that the caller lacks"
+                raise Forbidden(f"{clip(self._authorizer.caller.name)} may not make this change: {why}")
+        # What was read without its hidden parts must not be written back so.
+        restated = {edge[1:6] for edge in work.added_edges}
+        dropped = [e for e in work.ended_edges if e[1:6] not in restated and work.aspects.get(e[1])]
+        ends = nodes.by_ids(self._db, {end for edge in dropped for end in (edge[3], edge[5])})
+        hidden = {id_ for id_, node in ends.items() if node.exists} - self._before.seen_ids(ends)
+        for edge in dropped:
+            if not hidden.isdisjoint((edge[3], edge[5])):
+                why = f": its {edge[2]} names things that are hidden, which would be lost; use a patch"
+                _refuse(self._authorizer, "make this change to", work.by_id[edge[1]], why)

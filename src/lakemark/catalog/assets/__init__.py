@@ -1,0 +1,1 @@
+"""Systems, tables and columns: creating, describing, listing and showing them."""

@@ -1,0 +1,113 @@
+"""What a list shows of each entity: its place, type, description, effective tags and owners."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.tagging import TERMS, EffectiveTag, nearest, tags_carried
+from lakemark.model import urns
+from lakemark.model.codec import Json
+from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
+from lakemark.model.descriptions import description_fields
+from lakemark.model.records import Node, State, Stored
+from lakemark.model.registry import EntityType
+from lakemark.model.structures import RECORD
+from lakemark.store import nodes
+
+_ALWAYS = ("subTypes", "ownership", "deprecation", "documentation", "documentInfo", TERMS, RECORD)
+_described_in = cache(description_fields)
+
+
+class NamedUrn(Struct, frozen=True):
+    urn: str
+    name: str
+    # An owner's type.
+    role: str = ""
+
+
+class Card(Struct):
+    node: Node
+    # From the metalake down to the parent.
+    above: list[Node]
+    # The source's word for it, such as "View"; for a column, its data type.
+    type: str | None
+    description: str
+    tags: list[EffectiveTag]
+    owners: list[NamedUrn]
+    terms: list[NamedUrn]
+    is_deprecated: bool
+    # A column's entry in its table's schema.
+    field: Json
+
+
+def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> list[Card]:
+    """For nodes that the caller sees, in a fixed number of statements."""
+    known = nodes.with_ancestors(snapshot.db, found, at)
+    known = known if at is None else snapshot.authorizer.seen_values(known, at)
+    types = {node.kind: entity for node in found if (entity := snapshot.registry.entities.get(node.kind))}
+    names = {*_ALWAYS, *(aspect for entity in types.values() for aspect, _ in _described_in(entity))}
+    tables = {node.parent: known[node.parent] for node in found if node.kind == urns.COLUMN and node.parent in known}
+    entries = _column_entries(snapshot.load(list(tables.values()), COLUMN_ARRAYS, at))
+    carried = tags_carried(snapshot.authorizer, known.values(), at)
+    made = []
+    for stored in snapshot.load(found, names, at):
+        node, own = stored.node, entries.get(stored.node.urn, {})
+        above, field = nodes.ancestors_in(known, node), own.get(SCHEMA, {})
+        inherited = [replace(one, origin="inherited") for up in reversed(above) for one in carried.get(up.id, ())]
+        owners = {one["owner"]: one.get("type", "") for one in stored.value("ownership").get("owners", ())}
+        term_lists = (stored.value(TERMS), *(entry.get(TERMS, {}) for entry in own.values()))
+        terms = dict.fromkeys(one["urn"] for value in term_lists for one in value.get("terms", ()))
+        sub_types = stored.value("subTypes").get("typeNames") or [None]
+        made.append(
+            Card(
+                node,
+                above,
+                field.get("nativeDataType") or stored.value(RECORD).get("type") or sub_types[0],
+                _description(types.get(node.kind), stored, own),
+                nearest([*carried.get(node.id, ()), *inherited]),
+                [NamedUrn(urn, "", role) for urn, role in owners.items()],
+                [NamedUrn(urn, "") for urn in terms],
+                bool(stored.value("deprecation").get("deprecated")),
+                field,
+            )
+        )
+    labels = names_of(snapshot, {one.urn for card in made for one in (*card.owners, *card.terms)}, at)
+    for card in made:
+        card.owners, card.terms = (
+            [replace(one, name=labels[one.urn]) for one in some if one.urn in labels]
+            for some in (card.owners, card.terms)
+        )
+    return made
+
+
+def names_of(snapshot: Snapshot, named: Collection[str], at: int | None = None) -> dict[str, str]:
+    """By URN, for those that are neither hidden nor deleted."""
+    found = snapshot.authorizer.seen_values(
+        nodes.by_urns(snapshot.db, [urn for urn in named if "\x00" not in urn], at), at
+    )
+    return {urn: node.name for urn, node in found.items() if node.state in State.SHOWN}
+
+
+def _column_entries(tables: Sequence[Stored]) -> dict[str, dict[str, Json]]:
+    """By a column's URN, its entry in each of its table's aspects."""
+    entries: dict[str, dict[str, Json]] = {}
+    for table in tables:
+        for aspect, array in COLUMN_ARRAYS.items():
+            for entry in table.value(aspect).get(array, ()):
+                entries.setdefault(urns.column(table.node.urn, entry["fieldPath"]), {})[aspect] = entry
+    return entries
+
+
+def _description(entity: EntityType | None, stored: Stored, entries: dict[str, Json]) -> str:
+    """The first that is there. An empty one says that a person took the source's away."""
+    texts = [
+        entries.get(EDITS, {}).get("description"),
+        *(stored.value(aspect).get(field) for aspect, field in (_described_in(entity) if entity else ())),
+        entries.get(SCHEMA, {}).get("description"),
+        stored.value("documentInfo").get("contents", {}).get("text"),
+        *(one["documentation"] for one in stored.value("documentation").get("documentations", ())),
+    ]
+    return next((str(text) for text in texts if text is not None), "")

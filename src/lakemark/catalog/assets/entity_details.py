@@ -1,0 +1,115 @@
+"""All that an entity's page shows, read from one snapshot."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from lakemark.catalog.assets.cards import Card, NamedUrn, cards, names_of
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance import annotations
+from lakemark.catalog.governance.annotations import Annotation
+from lakemark.catalog.history.changelog import Moment, revision_of
+from lakemark.model import access, urns
+from lakemark.model.codec import Json
+from lakemark.model.columns import SCHEMA
+from lakemark.model.descriptions import description_fields
+from lakemark.model.errors import NotFound, clip
+from lakemark.model.records import Node, State
+from lakemark.model.structures import RECORD
+from lakemark.store import log, nodes
+
+_ANNOTATIONS = 50
+
+
+class EntityHeader(Struct):
+    """The entity that a page is about."""
+
+    card: Card
+    # The revision that is shown, with its time; None for today.
+    at: int | None
+    time: int | None
+    # The aspects that its type can have.
+    holds: Collection[str]
+    may_write: bool
+    may_describe: bool
+    may_tag: bool
+    may_manage: bool
+
+
+class EntityDetails(Struct):
+    subject: EntityHeader
+    aspects: dict[str, Json]
+    properties: dict[str, object]
+    domains: list[NamedUrn]
+    annotations: list[Annotation]
+    # One page of those that match, in the schema's order.
+    columns: list[Card]
+    matching_columns: int
+    all_columns: int
+
+
+def header_of(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> EntityHeader:
+    """Also for what is only named, by lineage or as a tag."""
+    snapshot.registry.entity_of(urn).key_of(urn)
+    at = revision_of(snapshot.db, as_of, urn)
+    node = snapshot.authorizer.node(urn, at)
+    if node is None or (node.state == State.GONE and at is not None):
+        raise NotFound(f"{clip(urn)} {'does' if at is None else 'did'} not exist")
+    rights = snapshot.authorizer.rights(node) if at is None and node.state in State.SHOWN else 0
+    entity = snapshot.registry.entity_of(node.urn)
+    kept, is_described = entity.aspects, node.kind == urns.COLUMN or bool(description_fields(entity))
+    return EntityHeader(
+        cards(snapshot, [node], at)[0],
+        at,
+        None if at is None else log.time_of(snapshot.db, at),
+        kept,
+        bool(rights & access.WRITE),
+        bool(rights & access.WRITE) and is_described,
+        bool(rights & (access.WRITE | access.APPLY_TAG)) and "globalTags" in kept and node.exists,
+        bool(rights & access.MANAGE) and "ownership" in kept,
+    )
+
+
+def details_of(snapshot: Snapshot, urn: str, as_of: Moment | None, find: str, start: int, count: int) -> EntityDetails:
+    """`find`, `start` and `count` choose the columns."""
+    subject = header_of(snapshot, urn, as_of)
+    node, at = subject.card.node, subject.at
+    stored = snapshot.load([node], None, at)[0]
+    aspects = {name: stored.value(name) for name in sorted(stored.aspects)}
+    paths = list(dict.fromkeys(field["fieldPath"] for field in aspects.get(SCHEMA, {}).get("fields", ())))
+    matching = [path for path in paths if path and find.casefold() in path.casefold()]
+    wanted = [urns.column(node.urn, path) for path in matching[start : start + count]]
+    found = snapshot.authorizer.seen_values(nodes.by_urns(snapshot.db, wanted, at), at)
+    columns = cards(snapshot, [found[urn] for urn in wanted if urn in found], at)
+    domains = names_of(snapshot, aspects.get("domains", {}).get("domains", ()), at)
+    return EntityDetails(
+        subject,
+        aspects,
+        _properties(snapshot, aspects, at),
+        [NamedUrn(urn, name) for urn, name in domains.items()],
+        _annotations(snapshot, node, at),
+        columns,
+        len(matching),
+        len(paths),
+    )
+
+
+def _properties(snapshot: Snapshot, aspects: dict[str, Json], at: int | None) -> dict[str, object]:
+    assigned = aspects.get("structuredProperties", {}).get("properties", ())
+    names = names_of(snapshot, [entry["propertyUrn"] for entry in assigned], at)
+    found: dict[str, object] = {
+        names[entry["propertyUrn"]]: ", ".join(str(value) for union in entry["values"] for value in union.values())
+        for entry in assigned
+        if entry["propertyUrn"] in names
+    }
+    for value in aspects.values():
+        found.update(value.get("customProperties", {}))
+    if isinstance(metadata := aspects.get(RECORD, {}).get("metadata"), dict):
+        found.update(metadata)
+    return {**found, **aspects.get("mutableMetadata", {}).get("values", {})}
+
+
+def _annotations(snapshot: Snapshot, node: Node, at: int | None) -> list[Annotation]:
+    found = nodes.by_ids(snapshot.db, annotations.annotating(snapshot, node)[-_ANNOTATIONS:], at).values()
+    held = snapshot.load([one for one in found if one.state == State.LIVE], [annotations.INFO], at)
+    return [Annotation.of(stored) for stored in held if stored.aspects]

@@ -1,0 +1,1 @@
+"""What people say about assets: tags, owners, glossary terms, domains, properties and notes."""

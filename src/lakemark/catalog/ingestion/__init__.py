@@ -1,0 +1,1 @@
+"""Bringing metadata in: CSV loads, crawls and OpenLineage events, and the jobs that track them."""

@@ -1,0 +1,44 @@
+"""What a crawl is told, and what it reports."""
+
+from msgspec import Struct, field
+
+from lakemark.catalog.ingestion.csv.job_state import JobState
+from lakemark.catalog.lineage.impact import Impact
+
+CRAWL = "crawl"
+
+
+class CrawlSettings(Struct, omit_defaults=True):
+    dry_run: bool = False
+    # Go ahead with a mass deletion.
+    force: bool = False
+    scheduled: bool = False
+    # Stands for a URL that was given in place of the system's own. That has a password, so it is sealed.
+    ticket: str | None = None
+
+
+class CrawlWarning(Struct):
+    table: str
+    message: str
+
+
+class CrawlReport(Struct):
+    schemas: int = 0
+    tables: int = 0
+    views: int = 0
+    columns: int = 0
+    view_edges: int = 0
+    view_columns: int = 0
+    traced_columns: int = 0
+    dropped_tables: int = 0
+    dropped_columns: int = 0
+    needs_force: bool = False
+    # The first ones. Only a dry run lists drops.
+    drops: list[Impact] = []
+    warnings: list[CrawlWarning] = []
+    warning_count: int = 0
+
+
+class CrawlState(JobState):
+    stage: str = "queued"
+    report: CrawlReport = field(default_factory=CrawlReport)

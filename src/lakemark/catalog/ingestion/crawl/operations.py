@@ -1,0 +1,181 @@
+"""Registering, testing, crawling and scheduling databases. A system is named by its URN or its name."""
+
+import secrets
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.transactions import Tree
+from lakemark.catalog.ingestion.crawl import databases, scheduling
+from lakemark.catalog.ingestion.crawl.connections import Connections
+from lakemark.catalog.ingestion.crawl.databases import Registration, find_database, require_usable
+from lakemark.catalog.ingestion.crawl.job_state import CRAWL, CrawlReport, CrawlSettings, CrawlState
+from lakemark.catalog.ingestion.job_records import TICKETS, JobRecord, JobRecords, if_open
+from lakemark.catalog.secrets.vault import Secrets
+from lakemark.model import limits, urns
+from lakemark.model.access import CREATE_SYSTEM, REVEAL, WRITE
+from lakemark.model.addresses import URL, Address, address_of, parse_url
+from lakemark.model.errors import Forbidden, Invalid, clip
+from lakemark.model.records import Caller, Node
+from lakemark.model.secret_masks import refuse_masks
+from lakemark.store import jobs, schedules
+from lakemark.store.database import Connection
+from lakemark.store.schedules import Schedule
+
+__all__ = ["Crawls", "RegisteredDatabase", "Registration", "Schedule", "report_of"]
+
+
+class RegisteredDatabase(Struct):
+    system: Node
+    # With no password.
+    url: str
+    schedule: Schedule | None
+
+
+class Crawls:
+    def __init__(self, tree: Tree, sealed: Secrets, records: JobRecords, folders: Sequence[Path]) -> None:
+        self._tree, self._secrets, self._records = tree, sealed, records
+        self._connections = Connections(folders)
+        # Set when a crawl has been queued.
+        self.arrived = threading.Event()
+
+    async def register(self, caller: Caller, given: Registration) -> RegisteredDatabase:
+        """Connects first, so that a mistake in the URL leaves nothing behind."""
+        address = parse_url(given.url)
+        refuse_masks(address.properties)
+        known = await self._tree.read(
+            caller, lambda snapshot: databases.registered(snapshot, given.name or address.name)
+        )
+        if known is None:
+            await self.test_new(caller, urns.DEFAULT_METALAKE, address)
+        elif await self._tree.read(
+            caller, lambda snapshot: databases.is_new_login(snapshot, self._secrets, known, address)
+        ):
+            await self._connections.test(address)
+        return await self._tree.edit(
+            caller, lambda edit: _database(edit, databases.register(edit, self._secrets, given, address))
+        )
+
+    async def get(self, caller: Caller, system: str) -> RegisteredDatabase:
+        return await self._tree.read(caller, lambda snapshot: _database(snapshot, find_database(snapshot, system)))
+
+    async def test(self, caller: Caller, system: str, changed: Mapping[str, str] | None = None) -> None:
+        """Raises `ConnectionFailed`. `changed` has all of the properties to try, with masks for stored secrets."""
+
+        def choose(snapshot: Snapshot) -> tuple[Node, Address, list[str]]:
+            node = find_database(snapshot, system)
+            if changed is None:
+                return node, databases.stored_address(snapshot, self._secrets, node), []
+            stored = databases.system_properties(snapshot, node)
+            opened = databases.stored_secrets(snapshot, self._secrets, node, stored)
+            used = {name: value for name, value in opened.items() if changed.get(name) == stored[name]}
+            address = address_of({**changed, **used})
+            if not used or address.recipient == _recipient({**stored, **opened}):
+                return node, address, []
+            snapshot.authorizer.require(node, REVEAL, "send to another host, database or user the secrets of")
+            return node, address, list(used)
+
+        node, address, revealed = await self._tree.read(caller, choose)
+        await self._secrets.note_reveal(caller, node, revealed)
+        await self._connections.test(address)
+
+    async def test_url(self, caller: Caller, url: str) -> None:
+        await self.test_new(caller, urns.DEFAULT_METALAKE, parse_url(url))
+
+    async def test_new(self, caller: Caller, metalake: str, address: Address) -> None:
+        """For those who could register it."""
+
+        def may(snapshot: Snapshot) -> bool:
+            return (node := snapshot.node(metalake)) is not None and bool(
+                snapshot.authorizer.rights(node) & CREATE_SYSTEM
+            )
+
+        if not await self._tree.read(caller, may):
+            raise Forbidden(f"{clip(caller.name)} may not register databases")
+        await self._connections.test(address)
+
+    async def start(
+        self, caller: Caller, system: str, dry_run: bool = False, force: bool = False, url: str | None = None
+    ) -> JobRecord:
+        """A dry run can compare the system with another database, at `url`. No stored secret is then used."""
+        if url is not None and not dry_run:
+            raise Invalid("only a dry run can read another URL than the system's own")
+
+        def choose(snapshot: Snapshot) -> tuple[Node, Address | None]:
+            node = find_database(snapshot, system)
+            stored = databases.stored_address(snapshot, self._secrets, node)
+            address = stored if url is None else parse_url(url)
+            self._connections.allowed(address)
+            return node, None if url is None or address.stands_for(stored) else address
+
+        (node, other), ticket = await self._tree.read(caller, choose), secrets.token_hex(12)
+        settings = CrawlSettings(dry_run, force, ticket=ticket if other else None)
+
+        def seal(db: Connection) -> None:
+            if other:
+                self._secrets.seal(db, TICKETS, {ticket: msgspec.json.encode(other).decode()})
+
+        job = await self._records.submit(caller, CRAWL, node, msgspec.to_builtins(settings), {}, alongside=seal)
+        self.arrived.set()
+        return job
+
+    def address_for(self, snapshot: Snapshot, system: Node, settings: CrawlSettings) -> Address:
+        """For the job, whose caller may have lost its rights since."""
+        if settings.ticket is None:
+            return self._connections.allowed(databases.stored_address(snapshot, self._secrets, system))
+        if (address := self._secrets.unseal(snapshot.db, TICKETS).get(settings.ticket)) is None:
+            raise Invalid("the URL of this dry run is no longer kept; send it again")
+        require_usable(snapshot, system)
+        return self._connections.allowed(msgspec.json.decode(address, type=Address))
+
+    async def set_schedule(self, caller: Caller, system: str, seconds: int | None) -> RegisteredDatabase:
+        """Crawl every so many seconds from now, with the caller's rights; None ends that."""
+        low, high = limits.SCHEDULE_SHORTEST_SECONDS, limits.SCHEDULE_LONGEST_SECONDS
+        if seconds is not None and not low <= seconds <= high:
+            raise Invalid(f"the time between crawls must be from {low} to {high:,} seconds")
+
+        def work(edit: Editor) -> RegisteredDatabase:
+            node = find_database(edit, system)
+            edit.authorizer.require(node, WRITE, "schedule crawls of")
+            if seconds is None:
+                schedules.delete_of(edit.db, [node.id])
+            else:
+                self._connections.allowed(databases.stored_address(edit, self._secrets, node))
+                schedules.put(edit.db, scheduling.new_schedule(edit.db, caller, node.id, seconds))
+            return _database(edit, node)
+
+        return await self._tree.edit(caller, work)
+
+    async def jobs(self, caller: Caller, system: str, limit: int = 20) -> list[JobRecord]:
+        """Of a system's newest loads and crawls, those that are open to the caller."""
+
+        def work(snapshot: Snapshot) -> list[JobRecord]:
+            newest = jobs.newest_of(snapshot.db, find_database(snapshot, system).id, limit)
+            return [job for job in newest if if_open(snapshot.db, caller, job)]
+
+        return await self._tree.read(caller, work)
+
+
+def _recipient(properties: Mapping[str, str]) -> tuple[object, ...] | None:
+    try:
+        return address_of(properties).recipient
+    except Invalid:
+        return None
+
+
+def _database(snapshot: Snapshot, system: Node) -> RegisteredDatabase:
+    url = databases.system_properties(snapshot, system).get(URL, "")
+    return RegisteredDatabase(system, url, schedules.of_system(snapshot.db, system.id))
+
+
+def report_of(caller: Caller, job: JobRecord) -> CrawlReport | None:
+    """What depends on a drop was listed as the sender sees it, so those who only manage the system get no list."""
+    if job.kind != CRAWL:
+        return None
+    report = msgspec.convert(job.state, CrawlState).report
+    return msgspec.structs.replace(report, drops=[]) if caller.limited and job.actor != caller.name else report

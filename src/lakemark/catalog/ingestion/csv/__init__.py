@@ -1,0 +1,1 @@
+"""Bulk loads of structures, from CSV files or from Truedat's JSON."""

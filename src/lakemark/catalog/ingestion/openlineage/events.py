@@ -1,0 +1,61 @@
+"""Storing an event, in one transaction."""
+
+from collections.abc import Mapping
+from functools import cache, partial
+
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.transactions import Tree
+from lakemark.catalog.ingestion.openlineage.datasets import column_speller, describe
+from lakemark.catalog.ingestion.openlineage.identity import DatasetIdentity
+from lakemark.catalog.ingestion.openlineage.jobs import StatedColumnEdge, Statement, record_job
+from lakemark.formats.openlineage import Event
+from lakemark.formats.openlineage_names import Location
+from lakemark.model import urns
+from lakemark.model.access import WRITE
+from lakemark.model.errors import Forbidden, clip
+from lakemark.model.records import Caller
+from lakemark.store import nodes
+
+
+class OpenLineage:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+
+    async def record(self, caller: Caller, event: Event) -> None:
+        """The caller must be able to see what the job reads, and to change what it writes."""
+        await self._tree.edit(caller, partial(_record, event))
+
+
+def _record(event: Event, edit: Editor) -> None:
+    twins = DatasetIdentity(edit)
+    found = {location: twins.resolve(location) for location in event.locations}
+    known = nodes.by_urns(edit.db, set(found.values()))
+    closed = {urn for urn, node in known.items() if node.exists and not edit.authorizer.rights(node) & WRITE}
+    for dataset in event.inputs:
+        if found[dataset.location] not in closed:
+            describe(edit, found[dataset.location], event.time, dataset, is_written=False)
+    for dataset in event.outputs:
+        if (urn := found[dataset.location]) in closed:
+            raise Forbidden(f'{clip(edit.caller.name)} may not change the output "{clip(known[urn].name)}"')
+        describe(edit, urn, event.time, dataset, is_written=True)
+    if event.job:
+        inputs, outputs = (sorted({found[one.location] for one in side}) for side in (event.inputs, event.outputs))
+        record_job(edit, event.time, event.job, event.run, Statement(inputs, outputs, _columns(edit, event, found)))
+
+
+def _columns(edit: Editor, event: Event, found: Mapping[Location, str]) -> list[StatedColumnEdge]:
+    speller = cache(partial(column_speller, edit))
+
+    def column(location: Location, name: str) -> str:
+        return urns.column(found[location], speller(found[location])(name))
+
+    edges = {
+        StatedColumnEdge(column(dataset.location, one.column), one.operation, column(one.source, one.source_column))
+        for dataset in event.outputs
+        for one in dataset.derivations
+    }
+    # A later run could not replace edges that the caller cannot see.
+    edit.flush()
+    if edit.authorizer.hidden_urns({end for edge in edges for end in (edge.upstream, edge.downstream)}):
+        raise Forbidden(f"{clip(edit.caller.name)} may not state lineage of some of these columns")
+    return sorted(edge for edge in edges if edge.upstream != edge.downstream)

@@ -1,0 +1,1 @@
+"""What is made from what, and what a change would break."""

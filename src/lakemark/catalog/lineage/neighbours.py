@@ -1,0 +1,88 @@
+"""Lineage one hop at a time, for a graph that its reader unfolds."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from lakemark.catalog.assets.cards import Card, cards
+from lakemark.catalog.assets.entity_details import EntityHeader
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.model import urns
+from lakemark.model.records import Node
+from lakemark.store import nodes, tag_propagation
+
+
+class Box(Struct):
+    card: Card
+    # How many neighbours it has on each side.
+    upstream: int
+    downstream: int
+
+
+class ColumnEdge(Struct):
+    upstream: Node
+    downstream: Node
+    # Whether it stops tags.
+    is_masked: bool
+    is_blocked: bool
+
+
+def _shown_edges(
+    snapshot: Snapshot, ids: Collection[int], into: bool, at: int | None
+) -> tuple[list[tag_propagation.LineageStep], dict[int, Node]]:
+    edges = tag_propagation.lineage_edges(snapshot.db, ids, into, at)
+    shown = snapshot.authorizer.seen_values(
+        tag_propagation.shown_nodes(snapshot.db, {id_ for edge in edges for id_ in edge[:3]}, at), at
+    )
+    return [edge for edge in edges if all(id_ in shown for id_ in edge[:3])], shown
+
+
+def _beside(snapshot: Snapshot, ids: Collection[int], upstream: bool, at: int | None) -> dict[int, dict[int, Node]]:
+    found: dict[int, dict[int, Node]] = defaultdict(dict)
+    edges, shown = _shown_edges(snapshot, ids, upstream, at)
+    for up, down, *_ in edges:
+        near, far = (down, up) if upstream else (up, down)
+        if near != far:
+            found[near][far] = shown[far]
+    return found
+
+
+def boxes(snapshot: Snapshot, found: list[Node], at: int | None) -> list[Box]:
+    ups, downs = (_beside(snapshot, [node.id for node in found], side, at) for side in (True, False))
+    return [Box(card, len(ups[card.node.id]), len(downs[card.node.id])) for card in cards(snapshot, found, at)]
+
+
+def neighbours(snapshot: Snapshot, subject: EntityHeader, upstream: bool, start: int, count: int) -> list[Box]:
+    """By name."""
+    id_ = subject.card.node.id
+    found = sorted(
+        _beside(snapshot, [id_], upstream, subject.at)[id_].values(), key=lambda n: (n.name.casefold(), n.id)
+    )
+    return boxes(snapshot, found[start : start + count], subject.at)
+
+
+def column_edges(
+    snapshot: Snapshot, columns: Collection[int], at: int | None, hops: int, most: int
+) -> list[ColumnEdge]:
+    """Those within some hops up from the columns, and within as many down."""
+    found: dict[tuple[int, int], ColumnEdge] = {}
+    for upstream in (True, False):
+        level, reached = set(columns), set(columns)
+        for _ in range(hops):
+            edges, shown = _shown_edges(snapshot, level, upstream, at)
+            edges = [e for e in edges if shown[e.upstream].kind == shown[e.downstream].kind == urns.COLUMN]
+            blocked = tag_propagation.blocks(snapshot.db, {edge.downstream for edge in edges}, at)
+            for edge in edges[: max(most - len(found), 0)]:
+                new = ColumnEdge(shown[edge.upstream], shown[edge.downstream], True, edge[:2] in blocked)
+                found.setdefault(edge[:2], new).is_masked &= edge.masks
+            level = {edge.upstream if upstream else edge.downstream for edge in edges} - reached
+            reached |= level
+            if not level or len(found) >= most:
+                break
+    return list(found.values())
+
+
+def tables_of(snapshot: Snapshot, edges: list[ColumnEdge], at: int | None) -> list[Box]:
+    ids = {end.parent for edge in edges for end in (edge.upstream, edge.downstream) if end.parent}
+    return boxes(snapshot, snapshot.authorizer.seen(nodes.by_ids(snapshot.db, ids, at).values(), at), at)

@@ -1,0 +1,1 @@
+"""What tells whether to trust a table: assertions, and timeseries such as profiles and usage."""

@@ -1,0 +1,1 @@
+"""Running searches for a caller, and the state of the index."""

@@ -1,0 +1,211 @@
+"""Searching. The index picks and orders the ids; what is shown of them comes from the store."""
+
+import base64
+import hashlib
+from collections.abc import Collection, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from lakemark.catalog.access.search_filter import search_as
+from lakemark.catalog.core.entities import assemble
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.tagging import unrenamed
+from lakemark.catalog.search.index_state import IndexState
+from lakemark.model import codec, limits, urns
+from lakemark.model.errors import Invalid
+from lakemark.model.queries import Facets, Search
+from lakemark.model.records import Caller, Entity, State
+from lakemark.search.clauses import EVERYTHING, Clause, Not, Plan, Terms, all_of, any_of
+from lakemark.search.documents import keyword
+from lakemark.search.engine import Hits, Index, IndexFailure
+from lakemark.search.fields import OWN_TAGS
+from lakemark.search.filter_plan import IS_REMOVED, FilterPlanner, containers_named
+from lakemark.search.text_plan import plan_text
+from lakemark.store import graph, log, nodes, scrolls, tag_propagation
+from lakemark.store.database import Connection
+from lakemark.store.store import Store
+
+# Most searches never ask for a second page, so a first page up to this size stores no scroll: its cursor
+# lists the hits that were shown, and the second page freezes all the others.
+_LAZY_PAGE = 100
+# A finished scroll is kept for a moment, in case its last reply is lost.
+_FINISHED_SECONDS = 5
+
+
+class Page(Struct):
+    entities: list[Entity]
+    total: int
+    facets: Facets
+    cursor: str | None = None
+
+
+class _Cursor(Struct, array_like=True):
+    digest: str
+    # The number of hits given so far.
+    given: int
+    shown: list[int] = []
+    scroll: str | None = None
+    # How many of those hits came before the scroll was made.
+    before_scroll: int = 0
+
+    def encode(self) -> str:
+        return base64.urlsafe_b64encode(msgspec.msgpack.encode(self)).decode().rstrip("=")
+
+    @classmethod
+    def decode(cls, text: str) -> "_Cursor":
+        try:
+            cursor = msgspec.msgpack.decode(base64.urlsafe_b64decode(text + "=" * (-len(text) % 4)), type=cls)
+        except (ValueError, msgspec.DecodeError):
+            cursor = None
+        if cursor is None or not 0 <= cursor.before_scroll <= cursor.given < 2**40:
+            raise Invalid("the cursor is not one that this catalog gave")
+        return cursor
+
+
+class Searches:
+    def __init__(self, store: Store, index: IndexState) -> None:
+        self._store = store
+        self._index = index
+        self._internal = tuple(entity.name for entity in store.registry.entities.values() if entity.internal)
+
+    async def window(
+        self, caller: Caller, search: Search, start: int, count: int, aspects: Collection[str] | None = ()
+    ) -> Page:
+        """Hits by position. Writes between two calls can shift them; `page` has no such fault."""
+        index = await self._index.fresh()
+
+        def read(db: Connection) -> Page:
+            snapshot = Snapshot(db, self._store.registry, caller)
+            hits = self._run(snapshot, index, search, start + count)
+            return Page(_entities(snapshot, hits.ids[start:], aspects), hits.total, hits.facets)
+
+        return await self._store.read(read)
+
+    async def hits(self, caller: Caller, search: Search, limit: int | None) -> Hits:
+        index = await self._index.fresh()
+        return await self._store.read(
+            lambda db: self._run(Snapshot(db, self._store.registry, caller), index, search, limit)
+        )
+
+    async def all_ids(self, caller: Caller, search: Search) -> Sequence[int]:
+        return (await self.hits(caller, search, None)).ids
+
+    async def page(
+        self,
+        caller: Caller,
+        search: Search,
+        limit: int,
+        cursor: str | None = None,
+        aspects: Collection[str] | None = (),
+    ) -> Page:
+        """Following the cursors gives every hit once, whatever is written meanwhile. Only a first page has facets."""
+        digest = hashlib.sha256(codec.encode(msgspec.structs.replace(search, facets=()))).hexdigest()[:8]
+        if not cursor and limit <= _LAZY_PAGE:
+            page = await self.window(caller, search, 0, limit, aspects)
+            if 0 < limit < page.total:
+                page.cursor = _Cursor(digest, len(page.entities), [e.node.id for e in page.entities]).encode()
+            return page
+        at = _Cursor.decode(cursor) if cursor else _Cursor(digest, 0)
+        if at.scroll is not None:
+            return await self._continue(caller, at, at.scroll, limit, aspects)
+        if at.digest != digest:
+            raise Invalid("the cursor belongs to another search: send it with the same query and filters")
+        return await self._freeze(
+            caller, msgspec.structs.replace(search, facets=()) if cursor else search, at, limit, aspects
+        )
+
+    async def _freeze(
+        self, caller: Caller, search: Search, at: _Cursor, limit: int, aspects: Collection[str] | None
+    ) -> Page:
+        index = await self._index.fresh()
+
+        def read(db: Connection) -> tuple[Page, Sequence[int], int]:
+            snapshot = Snapshot(db, self._store.registry, caller)
+            hits = self._run(snapshot, index, search, None)
+            shown = set(at.shown)
+            ids = [id_ for id_ in hits.ids if id_ not in shown] if shown else hits.ids
+            return (
+                Page(_entities(snapshot, ids[:limit], aspects), at.given + len(ids), hits.facets),
+                ids[limit:],
+                log.head(db),
+            )
+
+        page, rest, revision = await self._store.read(read)
+        if rest and limit:
+            token = await self._store.transact(
+                lambda db: scrolls.create(db, caller.name, rest, revision, limits.SCROLL_SECONDS)
+            )
+            page.cursor = _Cursor(at.digest, at.given + limit, [], token, at.given + limit).encode()
+        return page
+
+    async def _continue(
+        self, caller: Caller, at: _Cursor, token: str, limit: int, aspects: Collection[str] | None
+    ) -> Page:
+        def read(db: Connection) -> Page:
+            part = scrolls.read(db, caller.name, token, at.given - at.before_scroll, limit)
+            snapshot = Snapshot(db, self._store.registry, caller)
+            return Page(_entities(snapshot, part.ids, aspects, part.revision), at.before_scroll + part.total, {})
+
+        page = await self._store.read(read)
+        if at.given + limit < page.total:
+            page.cursor = msgspec.structs.replace(at, given=at.given + limit).encode()
+        await self._store.transact(
+            lambda db: scrolls.keep(db, token, limits.SCROLL_SECONDS if page.cursor else _FINISHED_SECONDS)
+        )
+        return page
+
+    def _run(self, snapshot: Snapshot, index: Index, search: Search, limit: int | None) -> Hits:
+        named = {
+            *(urn for one in (search.filter, *search.also) for urn in containers_named(one)),
+            *([search.under] if search.under else []),
+        }
+        found = snapshot.authorizer.seen_values(nodes.by_urns(snapshot.db, [urn for urn in named if "\x00" not in urn]))
+        ids = {urn: node.id for urn, node in found.items()}
+        filters = FilterPlanner(self._store.registry, self._index.documents.fields, ids)
+        scope = all_of(
+            filters.kinds(search.kinds) if search.kinds else Not(filters.kinds(self._internal)),
+            EVERYTHING if search.include_removed else Not(IS_REMOVED),
+            *map(filters.filter, (search.filter, *search.also)),
+            *(_tagged(snapshot, tags) for tags in (search.tags, search.also_tags) if tags),
+            Terms("above", (ids.get(search.under, 0),)) if search.under else EVERYTHING,
+        )
+        sort, facets = filters.sort(search.sort), filters.facets(search.facets)
+
+        def attempt(typos: bool) -> Hits:
+            match, tiers = plan_text(filters, search.text, typos)
+            plan = Plan(all_of(match, scope), tiers, sort, facets, search.facet_values)
+            try:
+                return search_as(snapshot.authorizer, filters.fields, index, plan, limit)
+            except IndexFailure:
+                self._index.damaged.set()
+                raise
+
+        hits = attempt(typos=False)
+        return attempt(typos=True) if search.forgive_typos and search.text and not hits.total else hits
+
+
+def _tagged(snapshot: Snapshot, names: Sequence[str]) -> Clause:
+    """Tagged directly or by lineage, or below something that is.
+
+    A name means the tags of that name in every metalake.
+    """
+    tags = [tag for name in names for tag in snapshot.tags(None, name)]
+    tags += unrenamed(snapshot, [urns.make("tag", urns.escape(name)) for name in names])
+    tags += nodes.by_urns(snapshot.db, [name for name in names if name.startswith("urn:li:tag:")]).values()
+    ids = [tag.id for tag in snapshot.authorizer.seen(tags) if tag.state in State.SHOWN]
+    spellings = [node.urn for node in (*nodes.by_ids(snapshot.db, ids).values(), *nodes.aliases_of(snapshot.db, ids))]
+    reached = tuple({node for node, _ in tag_propagation.of_tags(snapshot.db, ids)})
+    return any_of(
+        Terms("keywords", tuple(keyword(OWN_TAGS, urn) for urn in spellings)),
+        Terms("id", reached),
+        Terms("above", (*graph.tagged_above_columns(snapshot.db, ids), *reached)),
+    )
+
+
+def _entities(
+    snapshot: Snapshot, ids: Sequence[int], aspects: Collection[str] | None, at: int | None = None
+) -> list[Entity]:
+    """Checked again, as a scroll outlasts the rights that it was made with."""
+    found = snapshot.authorizer.seen_values(nodes.by_ids(snapshot.db, ids, at), at)
+    return assemble(snapshot.authorizer, snapshot.registry, [found[id_] for id_ in ids if id_ in found], aspects, at)

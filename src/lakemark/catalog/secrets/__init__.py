@@ -1,0 +1,1 @@
+"""Sealing and revealing passwords, and the keys that seal them."""

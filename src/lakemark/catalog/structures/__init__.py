@@ -1,1 +1,0 @@
-"""Structures: what is in a system, seen by external id and loaded in bulk."""

@@ -1,0 +1,107 @@
+"""`lakemark crawl`."""
+
+import os
+import re
+from typing import Annotated
+from urllib.parse import urlencode
+
+import typer
+
+from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Exit, Failed, Url
+from lakemark.cli.impact import print_drops
+from lakemark.cli.job_progress import progress_bar, wait_for
+from lakemark.cli.output import complain, counted, print_json, say
+from lakemark.model import limits
+from lakemark.model.addresses import parse_url
+from lakemark.model.codec import Json
+
+_UNITS = {"m": 60, "h": 3600, "d": 86_400}
+
+
+def crawl(
+    target: Annotated[str, typer.Argument(help="A registered catalog's name or URN, or a database's URL.")],
+    name: Annotated[str | None, typer.Option(help="With a URL: the catalog's name; by default the database's.")] = None,
+    instance: Annotated[str | None, typer.Option(help="The platform instance in a new catalog's URNs.")] = None,
+    env: Annotated[str, typer.Option(help="The environment in a new catalog's URNs.")] = "PROD",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Store nothing; exit with 7 if it would drop.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Go ahead with a mass deletion.")] = False,
+    every: Annotated[str | None, typer.Option(help="Crawl again every 30m, 6h or 1d; `never` ends that.")] = None,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Read a database's tables, columns and view lineage. LAKEMARK_SOURCE_PASSWORD can hold its password."""
+    source = _with_password(target) if ":" in target and not target.startswith("urn:li:") else None
+    if source is None and (name, instance, env) != (None, None, "PROD"):
+        raise typer.BadParameter("--name, --instance and --env go with a database's URL")
+    if every is not None and dry_run:
+        raise typer.BadParameter("a dry run sets no schedule", param_hint="--every")
+    seconds, client = _seconds(every), Client(url)
+    system = target if source is None else name or parse_url(source).name
+    if source is not None and not dry_run:
+        client.post("/v1/databases", {"url": source, "name": system, "instance": instance, "env": env})
+    if every is not None:
+        database = client.post("/v1/databases/schedule", {"system": system, "seconds": seconds})
+        if seconds is None:
+            return print_json(database) if as_json else say(f"{database['name']} is not crawled on a schedule.")
+    job = _run(client, {"system": system, "dry_run": dry_run, "force": force, "url": source if dry_run else None})
+    if as_json:
+        print_json(job)
+    elif job["status"] == "succeeded":
+        _print_report(job, system, dry_run)
+        if every is not None:
+            say(f"It is crawled again every {every}.")
+    if job["status"] == "failed":
+        raise Failed(Exit.REFUSED, job["errors"][0]["message"])
+    if dry_run and (job["report"]["dropped_tables"] or job["report"]["dropped_columns"]):
+        raise typer.Exit(Exit.WOULD_DROP)
+    return None
+
+
+def _with_password(source: str) -> str:
+    """It has no flag, as other users can read a process's arguments."""
+    address, password = parse_url(source), os.environ.get("LAKEMARK_SOURCE_PASSWORD")
+    if not password or address.password or address.platform == "sqlite":
+        return source
+    return f"{source.strip()}{'&' if '?' in source else '?'}{urlencode({'password': os.fsencode(password)})}"
+
+
+def _seconds(every: str | None) -> int | None:
+    if every is None or every == "never":
+        return None
+    match = re.fullmatch(r"([0-9]{1,9})([mhd])", every)
+    seconds = int(match[1]) * _UNITS[match[2]] if match else 0
+    if not limits.SCHEDULE_SHORTEST_SECONDS <= seconds <= limits.SCHEDULE_LONGEST_SECONDS:
+        raise typer.BadParameter("give a time from 1m to 365d, such as 6h, or never", param_hint="--every")
+    return seconds
+
+
+def _run(client: Client, request: Json) -> Json:
+    try:
+        job = client.post("/v1/crawls", request)
+    except Failed as error:
+        if error.code == Exit.NOT_FOUND and request["url"]:
+            raise Failed(error.code, f"{error} to compare with; a dry run registers none, so give --name") from None
+        raise
+    with progress_bar() as progress:
+        return wait_for(client, f"/v1/jobs/{job['id']}", progress)
+
+
+def _print_report(job: Json, system: str, dry_run: bool) -> None:
+    report = job["report"]
+    found = ", ".join(counted(report[f"{noun}s"], noun) for noun in ("schema", "table", "view", "column"))
+    say(f"{'Dry run, nothing stored. Read' if dry_run else 'Crawled'} {system}: {found}.")
+    outcomes = ", ".join(f"{job['counts'][name]:,} {name}" for name in ("added", "changed", "deleted", "unchanged"))
+    say(f"Tables and views: {outcomes}; {counted(report['dropped_columns'], 'column')} dropped.")
+    if report["views"]:
+        traced = f"{report['traced_columns']:,} of {counted(report['view_columns'], 'view column')} traced"
+        say(f"Lineage: {counted(report['view_edges'], 'edge')} into views; {traced}.")
+    for warning in report["warnings"]:
+        complain(f"{warning['table']}: {warning['message']}")
+    if more := report["warning_count"] - len(report["warnings"]):
+        complain(f"and {counted(more, 'more warning')}")
+    if dry_run:
+        print_drops(report["drops"])
+        if more := report["dropped_tables"] + report["dropped_columns"] - len(report["drops"]):
+            say(f"It would drop {more:,} more.")
+        if report["needs_force"]:
+            say("That is a mass deletion, so the crawl needs --force.")

@@ -1,0 +1,165 @@
+"""`lakemark load`: its options, and the load of DataHub's JSON files."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Raw
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from typer import Argument, BadParameter, Option
+
+from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Exit, Failed, Url
+from lakemark.cli.csv_load import CsvLoad, load_csv
+from lakemark.cli.impact import print_drops
+from lakemark.cli.output import counted, print_json, print_table, say
+from lakemark.formats.datahub_files import data_files, read_file
+from lakemark.formats.structure_csv import Part
+from lakemark.model import codec, limits, writes
+from lakemark.model.codec import Json
+from lakemark.model.errors import LakemarkError, UnknownAspect
+from lakemark.model.registry import Registry
+from lakemark.model.writes import Proposal
+
+_BATCH_WRITES = 500
+_BATCH_BYTES = limits.BODY_BYTES // 4
+_CSV = "CSV files"
+
+
+def load(
+    paths: Annotated[
+        list[Path], Argument(help="DataHub JSON files or folders of them, or one CSV file of structures.")
+    ],
+    run: Annotated[str | None, Option(help="The run id, by which a load of JSON files can be rolled back.")] = None,
+    system: Annotated[str | None, Option(help="The system's external id or name.", rich_help_panel=_CSV)] = None,
+    fields: Annotated[Path | None, Option(help="The file of fields.", rich_help_panel=_CSV)] = None,
+    relations: Annotated[Path | None, Option(help="The file of relations.", rich_help_panel=_CSV)] = None,
+    encoding: Annotated[str | None, Option(help="The files' encoding, if not UTF-8.", rich_help_panel=_CSV)] = None,
+    domain: Annotated[str | None, Option(help="The external id of a domain to assign.", rich_help_panel=_CSV)] = None,
+    merge: Annotated[
+        bool, Option("--merge", help="Keep the mm: keys that the files leave out.", rich_help_panel=_CSV)
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would change, and store nothing.")] = False,
+    create_system: Annotated[
+        bool, Option("--create-system", help="Create the system if it is absent.", rich_help_panel=_CSV)
+    ] = False,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Load DataHub JSON files or, with --system, CSV files of structures. All are checked before anything is stored."""
+    if system is None:
+        csv_only = {
+            "--fields": fields,
+            "--relations": relations,
+            "--encoding": encoding,
+            "--domain": domain,
+            "--merge": merge,
+            "--create-system": create_system,
+        }
+        if sheet := next((path for path in paths if path.suffix.lower() in (".csv", ".tsv")), None):
+            raise BadParameter(f"a CSV file loads into a system: lakemark load --system NAME {sheet}")
+        if given := [name for name, value in csv_only.items() if value]:
+            raise BadParameter("it is for CSV files, which need --system NAME", param_hint=given[0])
+        _load_json(Client(url), data_files(paths), run, dry_run, as_json)
+        return
+    if not system.strip():
+        raise BadParameter("it is empty", param_hint="--system")
+    if run is not None:
+        raise BadParameter("it is for DataHub JSON files, and --system for CSV files", param_hint="--run")
+    if len(paths) > 1 or paths[0].suffix.lower() == ".json":
+        raise BadParameter("--system takes one CSV file of structures; give the others with --fields and --relations")
+    parts: dict[Part, Path | None] = {"structures": paths[0], "fields": fields, "relations": relations}
+    files = {part: path for part, path in parts.items() if path}
+    load_csv(Client(url), CsvLoad(system, files, encoding or "utf-8", domain, merge, dry_run, create_system), as_json)
+
+
+def _load_json(client: Client, files: list[Path], run: str | None, dry_run: bool, as_json: bool) -> None:
+    registry = Registry()
+    run = run or f"load-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    totals: Counter[str] = Counter(changed=0, unchanged=0)
+    skipped: Counter[tuple[str, str]] = Counter()
+    drops: dict[str, Json] = {}
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        # Files are read twice, so that only one is in memory at a time.
+        size = sum(_check(registry, file) for file in progress.track(files, description="Checking"))
+        task = progress.add_task("Loading", total=size)
+        for file in files:
+            for batch in _batches(read_file(registry, file)):
+                result = _send(client, file, batch, run, dry_run, totals["changed"])
+                drops.update({one["urn"]: one for one in result.get("drops", ())})
+                totals.update(changed=result["changed"], unchanged=result["unchanged"])
+                skipped.update({(s["kind"], s["aspect"]): s["count"] for s in result["skipped"]})
+                progress.advance(task, len(batch))
+        # A search returns only once the index holds everything before it.
+        client.get("/v1/search", limit=0, facet="")
+    rows = [(kind, aspect, count) for (kind, aspect), count in sorted(skipped.items())]
+    if as_json:
+        names = [{"kind": kind, "aspect": aspect, "count": count} for kind, aspect, count in rows]
+        outcome = {"drops": list(drops.values())} if dry_run else {"run": run}
+        print_json({**outcome, "files": len(files), **totals, "skipped": names})
+    else:
+        what = (
+            f"Tried {counted(len(files), 'file')}" if dry_run else f"Loaded {counted(len(files), 'file')} as run {run}"
+        )
+        changed = f"{counted(totals['changed'], 'aspect')} {'would change' if dry_run else 'changed'}"
+        say(f"{what}: {changed}, {totals['unchanged']:,} unchanged.")
+        if rows:
+            say(f"Skipped {counted(skipped.total(), 'record')} with aspects that the registry lacks:")
+            print_table(("KIND", "ASPECT", "RECORDS"), rows)
+        print_drops(list(drops.values()))
+    if drops:
+        raise Failed(Exit.WOULD_DROP, f"the load would drop {len(drops):,} of the catalog's columns and assets")
+
+
+def _check(registry: Registry, file: Path) -> int:
+    proposals = read_file(registry, file)
+    for proposal in proposals:
+        try:
+            writes.prepare(registry, [proposal])
+        except UnknownAspect:
+            # The server may know it, from a registry file of its own. It must still be JSON.
+            codec.parse(proposal.body or b"{}", Raw, f"{file}: record {proposal.number}")
+        except LakemarkError as error:
+            raise error.within(str(file)) from None
+    return len(proposals)
+
+
+def _batches(proposals: list[Proposal]) -> Iterator[list[Proposal]]:
+    batch: list[Proposal] = []
+    size = 0
+    for proposal in proposals:
+        if batch and (len(batch) == _BATCH_WRITES or size + len(proposal.body or b"") > _BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(proposal)
+        size += len(proposal.body or b"") + len(proposal.urn)
+    if batch:
+        yield batch
+
+
+def _item(proposal: Proposal) -> Json:
+    item = {
+        "urn": proposal.urn,
+        "aspect": proposal.aspect,
+        "op": proposal.op,
+        "value": Raw(proposal.body or b"{}"),
+    }
+    if conditions := proposal.conditions:
+        return {**item, "if_version": conditions.version, "skip_existing": conditions.skip_existing}
+    return item
+
+
+def _send(client: Client, file: Path, batch: list[Proposal], run: str, dry_run: bool, stored: int) -> Json:
+    body = {"writes": list(map(_item, batch)), "run": run, "ingestion": True, "skip_unknown": True, "dry_run": dry_run}
+    try:
+        result: Json = client.post("/v1/write", body)
+    except Failed as error:
+        place = f"{file}, in the batch that begins at record {batch[0].number}"
+        kept = f" Before it, run {run} changed {counted(stored, 'aspect')}." if stored and not dry_run else ""
+        raise Failed(error.code, f"{place}: {error}{kept}") from None
+    return result

@@ -1,0 +1,1 @@
+"""Loops that follow the change log: the search index and webhooks."""

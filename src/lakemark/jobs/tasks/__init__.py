@@ -1,0 +1,1 @@
+"""Carrying out queued jobs: loads and crawls."""

@@ -1,0 +1,128 @@
+"""One run of a crawl: read all of the database, store what changed in chunks, and only then delete."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import wait
+from functools import partial
+
+import msgspec
+
+from lakemark.catalog.ingestion.crawl import apply, reports
+from lakemark.catalog.ingestion.crawl.connections import in_background
+from lakemark.catalog.ingestion.crawl.identity import CrawlIdentity
+from lakemark.catalog.ingestion.crawl.job_state import CrawlSettings, CrawlState
+from lakemark.catalog.ingestion.csv.upload import in_batches
+from lakemark.catalog.ingestion.openlineage.identity import DatasetIdentity
+from lakemark.jobs.tasks.csv_load import Task
+from lakemark.model import limits
+from lakemark.model.addresses import Address, ConnectionFailed
+from lakemark.model.errors import Conflict, KeyUnavailable
+from lakemark.model.records import Node
+from lakemark.model.source_tables import SourceDatabase, SourceTable
+
+# Tables and columns in one transaction, for which other writers wait.
+_CHUNK_ROWS = 1000
+# How much of the progress each of these stages ends at.
+_READ, _TRACED, _STORED = 0.3, 0.5, 0.95
+_SAVE_SECONDS = 1
+
+
+def _chunks(tables: Iterable[SourceTable]) -> Iterator[list[SourceTable]]:
+    chunk: list[SourceTable] = []
+    rows = 0
+    for table in tables:
+        chunk.append(table)
+        rows += 1 + len(table.columns)
+        if rows >= _CHUNK_ROWS:
+            yield chunk
+            chunk, rows = [], 0
+    if chunk:
+        yield chunk
+
+
+class CrawlTask(Task):
+    """A run that was interrupted begins again, as the database may have changed."""
+
+    state: CrawlState
+
+    def _work(self, system: Node) -> None:
+        settings, self.state = msgspec.convert(self._job.settings, CrawlSettings), CrawlState(stage="reading")
+        try:
+            address = self._read(lambda view: self._catalog.crawls.address_for(view, system, settings))
+        except KeyUnavailable as error:
+            # Waiting for the key would hold up every other crawl.
+            raise ConnectionFailed(str(error)) from None
+        introspect = self._survey(address)
+        placement = self._read(lambda view: CrawlIdentity(view, system, address, introspect))
+        schemas = [(name, comment) for name, comment in introspect.schemas.items() if placement.shows((name,))]
+        tables = [table for table in introspect.tables if placement.shows(table.key)]
+        report = self.state.report = reports.summary(placement, len(schemas), tables)
+        if report.needs_force and not (settings.force or settings.dry_run):
+            self._edit(lambda edit: None)
+            raise Conflict(
+                f"{report.dropped_tables:,} of the tables that earlier crawls found are gone, so nothing was changed;"
+                " check the user's privileges, or crawl with --force to delete them"
+            )
+        self.state.stage = "comparing" if settings.dry_run else "storing"
+        for batch in in_batches([] if settings.dry_run else schemas, _CHUNK_ROWS):
+            self._edit(partial(apply.store_schemas, placement=placement, schemas=batch))
+        narrowed, columns = self._store_tables(placement, [table for table in tables if table.is_described])
+        gone = [node for node in placement.missing if node.kind == "dataset"]
+        report.dropped_columns = len(columns)
+        for name in self._read(partial(reports.labels, found=gone)):
+            self.state.count("deleted", name)
+        if settings.dry_run:
+            report.drops = self._read(partial(reports.drops, doomed=[*gone, *columns]))
+        else:
+            for chunk in _chunks(narrowed):
+                self._edit(partial(apply.store_tables, placement=placement, tables=chunk, drop=True))
+            for doomed in (gone, [node for node in placement.missing if node.kind == "container"]):
+                for some in in_batches(doomed, _CHUNK_ROWS):
+                    self._edit(partial(apply.remove, doomed=some))
+            self._edit(lambda edit: DatasetIdentity(edit).meet_all(system))
+        self.state.stage = "indexing"
+
+    def _store_tables(
+        self, placement: CrawlIdentity, tables: Sequence[SourceTable]
+    ) -> tuple[list[SourceTable], list[Node]]:
+        """Gives the tables that have lost columns, and those columns, which stay for now."""
+        narrowed, columns = [], []
+        for chunk in _chunks(tables):
+            found = self._read(partial(apply.differences, placement=placement, tables=chunk))
+            for table, outcome, dropped in found:
+                self.state.count(outcome, table.label)
+                narrowed += [table] * bool(dropped)
+                columns += dropped
+            self.state.progress = round(_TRACED + (_STORED - _TRACED) * self.state.seen / len(tables), 4)
+            changed = [] if self.settings.dry_run else [one.table for one in found if one.outcome != "unchanged"]
+            self._edit(partial(apply.store_tables, placement=placement, tables=changed, drop=False))
+        return narrowed, columns
+
+    def _survey(self, address: Address) -> SourceDatabase:
+        """On another thread, so that a database that hangs holds up neither a shutdown nor later crawls."""
+        from lakemark.sources.introspection import introspect
+        from lakemark.sources.sql_lineage import Tracer
+
+        heard = time.monotonic()
+
+        def advance(stage: str, start: float, end: float, share: float) -> None:
+            nonlocal heard
+            self._check_stop()
+            heard = time.monotonic()
+            self.state.stage, self.state.progress = stage, round(start + (end - start) * share, 4)
+
+        def read() -> SourceDatabase:
+            found = introspect(address, partial(advance, "reading", 0, _READ))
+            tracer = Tracer(address.dialect, found.tables)
+            views = [table for table in found.tables if table.kind != "table" and table.is_described]
+            for number, view in enumerate(views):
+                advance("tracing views", _READ, _TRACED, number / len(views))
+                tracer.trace(view)
+            return found
+
+        future = in_background(read)
+        while not wait([future], _SAVE_SECONDS).done:
+            self._edit(lambda edit: None)
+            if time.monotonic() - heard > limits.SOURCE_SILENCE_SECONDS:
+                raise ConnectionFailed(f"the database did not answer for {limits.SOURCE_SILENCE_SECONDS} seconds")
+        return future.result()

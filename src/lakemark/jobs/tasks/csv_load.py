@@ -1,0 +1,242 @@
+"""One run of a job: check all of it, store it in chunks with deletions last, then wait for the index."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from lakemark.catalog.assets.structures import external_ids_of
+from lakemark.catalog.catalog import Catalog
+from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.ingestion.csv import apply, missing_rows, relations
+from lakemark.catalog.ingestion.csv.job_state import BODY, JobSettings, JobState, JsonUpload, MutablePatch
+from lakemark.catalog.ingestion.csv.upload import Unit, Upload, in_batches
+from lakemark.catalog.ingestion.job_records import caller_of
+from lakemark.formats import structure_csv
+from lakemark.jobs.runner import BackgroundLoop
+from lakemark.model import codec
+from lakemark.model.errors import Invalid, Unavailable, clip
+from lakemark.model.records import Node
+from lakemark.model.structures import MUTABLE, STRUCTURE, Fault
+from lakemark.store import jobs, log
+from lakemark.store.jobs import JobRecord
+from lakemark.store.scratch import Scratch
+from lakemark.store.store import Store
+
+T = TypeVar("T")
+# Other writers wait for one chunk at most, which takes a fraction of a second.
+_CHUNK_ROWS = 1000
+# How many changes the index may be behind before the next chunk waits for it.
+_INDEX_SLACK = 20_000
+
+
+class Refused(Exception):
+    def __init__(self, faults: list[Fault], count: int) -> None:
+        self.faults, self.count = faults, count
+
+
+class Task(ABC):
+    def __init__(self, store: Store, catalog: Catalog, job: JobRecord, leader: BackgroundLoop) -> None:
+        self.settings = msgspec.convert(job.settings, JobSettings)
+        self.state = msgspec.convert(job.state, JobState)
+        self._store, self._catalog, self._job, self._leader = store, catalog, job, leader
+        self._caller = caller_of(job)
+
+    @abstractmethod
+    def _work(self, system: Node) -> None: ...
+
+    def carry_out(self) -> None:
+        if self.settings.dry_run:
+            self.state = JobState()
+        self._edit(lambda edit: None)
+        if (system := self._read(lambda snapshot: snapshot.by_id(self._job.subject))) is None:
+            raise Invalid("the system was deleted")
+        self._work(system)
+        head = self._store.snapshot(log.head)
+        while not self._await_index(head):
+            self._check_stop()
+
+    def _check_stop(self) -> None:
+        if self._leader.interrupted.is_set():
+            raise Unavailable("this process is shutting down, or no longer leads")
+
+    def _interruptible(self, items: Iterable[T]) -> Iterator[T]:
+        for batch in in_batches(items):
+            self._check_stop()
+            yield from batch
+
+    def _await_index(self, revision: int) -> bool:
+        index = self._catalog.index
+        if index.progress.value < revision:
+            index.hurry.set()
+        return index.progress.wait(revision, 0.5)
+
+    def _read(self, work: Callable[[Snapshot], T]) -> T:
+        self._check_stop()
+        return self._store.snapshot(lambda db: work(Snapshot(db, self._store.registry, self._caller)))
+
+    def _edit(self, work: Callable[[Editor], None]) -> None:
+        """One transaction, which also saves how far the job has come."""
+
+        def with_state(edit: Editor) -> None:
+            self._leader.confirm(edit.db)
+            work(edit)
+            jobs.update(edit.db, self._job.id, "running", self.state)
+
+        self._check_stop()
+        self._catalog.tree.submit(self._caller, with_state).result()
+        while self._catalog.index.is_usable and not self._await_index(self._store.head.value - _INDEX_SLACK):
+            self._check_stop()
+
+
+class UploadTask(Task):
+    @contextmanager
+    def _files(self) -> Iterator[Path]:
+        spool = self._catalog.jobs.spool
+        with spool.workplace() as folder:
+            for _ in spool.fetch(self._job.token, folder):
+                self._check_stop()
+            if not any(folder.iterdir()):
+                raise Invalid("this job's upload is no longer kept; send it again")
+            yield folder
+
+
+class LoadTask(UploadTask):
+    def _work(self, system: Node) -> None:
+        with self._files() as folder, closing(Scratch(folder / "scratch")) as scratch:
+            upload = self._checked(folder, scratch)
+            graft_parent = self._graft_parent(upload)
+            given = self.settings
+            load = apply.Load(
+                system,
+                lambda id_: bool(scratch.find([id_])),
+                given.merge,
+                given.domain,
+                given.source,
+                given.inherit_domains,
+            )
+            for heads in islice(upload.chunks(_CHUNK_ROWS), self.state.chunks, None):
+                units = [self._grafted(unit) for unit in upload.units(heads)]
+                for id_, outcome in self._read(partial(apply.outcomes, load=load, units=units)):
+                    self.state.count(outcome, id_)
+                self.state.chunks += 1
+                self.state.progress = round(0.95 * self.state.seen / scratch.count, 4)
+                self._store_unless_dry(partial(apply.apply_units, load=load, units=units))
+            self._relate(upload)
+            if graft_parent is not None:
+                self._store_unless_dry(partial(relations.rehash_upwards, start=graft_parent))
+            for group in sorted(upload.groups):
+                self._delete_missing(system, group, upload)
+
+    def _store_unless_dry(self, work: Callable[[Editor], None]) -> None:
+        self._edit((lambda edit: None) if self.settings.dry_run else work)
+
+    def _checked(self, folder: Path, scratch: Scratch) -> Upload:
+        labels = self.settings.labels
+        upload = Upload(scratch, labels or {"structures": "data_structures", "relations": "data_structure_relations"})
+
+        def csv(part: str, read: Callable[..., Iterator[Any]]) -> Iterator[Any]:
+            rows = read(folder / part, labels[part], self.settings.encoding) if part in labels else ()
+            return self._interruptible(rows)
+
+        if labels:
+            upload.add_structures(csv("structures", structure_csv.read_structures))
+            upload.add_fields(csv("fields", structure_csv.read_fields))
+            upload.add_relations(csv("relations", structure_csv.read_relations))
+        else:
+            body = codec.parse((folder / BODY).read_bytes(), JsonUpload)
+            upload.add_structures(body.structures)
+            upload.add_relations(body.relations)
+        upload.finish()
+        for name, line in upload.systems.items() if self.settings.system_name else ():
+            if name != self.settings.system_name:
+                upload.fault(
+                    Fault(labels["structures"], line, f'"system" is "{clip(name)}", but a load has one system')
+                )
+        if self.settings.root and not upload.fault_count and (roots := upload.roots()) != [self.settings.root]:
+            message = f'the upload must be one tree with the root "{clip(self.settings.root)}"'
+            upload.fault(Fault("", None, f"{message}; its roots are {clip(', '.join(roots))}"))
+        if upload.fault_count:
+            raise Refused(upload.faults, upload.fault_count)
+        return upload
+
+    def _graft_parent(self, upload: Upload) -> Node | None:
+        if (id_ := self.settings.graft_onto) is None:
+            return None
+        if upload.scratch.find([id_]):
+            raise Invalid(f"vertex exists: {clip(id_)}")
+        parent = self._read(lambda snapshot: snapshot.identified(STRUCTURE, [id_]).get(id_))
+        if parent is None:
+            raise Invalid(f'the parent "{clip(id_)}" does not exist')
+        above = self._read(
+            lambda snapshot: external_ids_of(snapshot, [n.urn for n in next(snapshot.ancestor_chains([parent]))[2:]])
+        )
+        if inside := upload.scratch.find(above.values()):
+            raise Invalid(f"vertex exists: {clip(min(inside))}, which is above the parent")
+        return parent
+
+    def _grafted(self, unit: Unit) -> Unit:
+        if self.settings.graft_onto and unit.head.row.external_id == self.settings.root:
+            return unit._replace(head=unit.head._replace(parent=self.settings.graft_onto))
+        return unit
+
+    def _relate(self, upload: Upload) -> None:
+        for batch in in_batches(upload.other_parents.items(), _CHUNK_ROWS):
+            rows = upload.scratch.rows([n for child, pairs in batch for n in (child, *(parent for parent, _ in pairs))])
+            parents = {
+                rows[child].external_id: [(rows[parent].external_id, relation) for parent, relation in pairs]
+                for child, pairs in batch
+            }
+            self._store_unless_dry(partial(relations.set_other_parents, parents=parents))
+
+    def _delete_missing(self, system: Node, group: str, upload: Upload) -> None:
+        find = partial(missing_rows.missing_from_group, system=system, group=group, groups=upload.groups)
+        after: int | None = 0
+        while after is not None:
+            doomed, ids, after = self._read(partial(find, after=after, kept=upload.scratch.numbers))
+            for id_ in ids:
+                self.state.count("deleted", id_)
+            if doomed:
+                self._store_unless_dry(partial(missing_rows.soft_delete, doomed=doomed))
+
+
+class PatchTask(UploadTask):
+    def _work(self, system: Node) -> None:
+        with self._files() as folder:
+            entries = codec.parse((folder / BODY).read_bytes(), list[MutablePatch])
+        chunks = list(in_batches(entries, _CHUNK_ROWS))
+        known: dict[str, Node] = {}
+        for chunk in chunks:
+            known |= self._read(partial(_in_system, system=system, ids=[entry.external_id for entry in chunk]))
+        faults = [
+            Fault("values", number, f'the external id "{clip(entry.external_id)}" is not in this system')
+            for number, entry in enumerate(entries, 1)
+            if entry.external_id not in known
+        ]
+        if faults:
+            raise Refused(faults[:100], len(faults))
+        for chunk in chunks[self.state.chunks :]:
+            self.state.chunks += 1
+            self.state.progress = round(self.state.chunks / len(chunks), 4)
+            self._edit(partial(self._patch, chunk, known))
+
+    def _patch(self, chunk: list[MutablePatch], known: dict[str, Node], edit: Editor) -> None:
+        edit.preload([known[entry.external_id] for entry in chunk])
+        for entry in chunk:
+            urn = known[entry.external_id].urn
+            old = edit.current(urn, MUTABLE).get("values", {})
+            new = apply.merged_mutable(old, entry.mutable_metadata, self.settings.merge)
+            self.state.count("unchanged" if new == old else "changed", entry.external_id)
+            edit.ensure(urn, MUTABLE, {"values": new} if new else None)
+
+
+def _in_system(snapshot: Snapshot, system: Node, ids: list[str]) -> dict[str, Node]:
+    found = snapshot.identified(STRUCTURE, ids)
+    chains = zip(found, snapshot.ancestor_chains([*found.values()]), strict=True)
+    return {id_: chain[-1] for id_, chain in chains if len(chain) > 2 and chain[1].id == system.id}

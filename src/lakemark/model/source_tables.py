@@ -1,0 +1,61 @@
+"""What reading a database finds."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+# A schema's name and a table's.
+TableKey = tuple[str, str]
+TableKind = Literal["table", "view", "materialized view"]
+
+
+class SourceColumn(Struct, gc=False):
+    name: str
+    # As the database spells it, and its common name if it has one.
+    native: str
+    common: str | None
+    nullable: bool
+    comment: str | None
+
+
+class ForeignKey(Struct):
+    name: str
+    columns: list[str]
+    target: TableKey
+    target_columns: list[str]
+
+
+class ViewLineage(Struct):
+    tables: list[TableKey]
+    # By column of the view, those that it is computed from. One that was not traced is absent.
+    columns: dict[str, list[tuple[TableKey, str]]]
+
+
+class SourceTable(Struct):
+    schema: str
+    name: str
+    kind: TableKind
+    definition: str | None
+    comment: str | None = None
+    columns: list[SourceColumn] = []
+    primary_key: list[str] = []
+    foreign_keys: list[ForeignKey] = []
+    # False for one that is there, but that the database would not describe.
+    is_described: bool = False
+    # None for a table, and for a view that could not be parsed.
+    lineage: ViewLineage | None = None
+    warning: str | None = None
+
+    @property
+    def key(self) -> TableKey:
+        return self.schema, self.name
+
+    @property
+    def label(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+class SourceDatabase(Struct):
+    # With their comments.
+    schemas: dict[str, str | None]
+    tables: list[SourceTable]

@@ -1,0 +1,46 @@
+"""Turning logins on."""
+
+import logging
+import os
+
+from lakemark.catalog.access.accounts import ensure_admin, replaces_first_token
+from lakemark.catalog.access.authentication import Logins
+from lakemark.catalog.access.oidc import Provider
+from lakemark.model.errors import SetupError
+from lakemark.server.settings import Settings
+from lakemark.store.database import Connection
+from lakemark.store.store import Store
+
+log = logging.getLogger(__name__)
+_SHORTEST_TOKEN = 16
+
+
+def open_logins(store: Store, settings: Settings) -> Logins:
+    provider = _provider(settings)
+    if settings.auth:
+        if settings.admin_token is not None and len(settings.admin_token) < _SHORTEST_TOKEN:
+            raise SetupError(f"LAKEMARK_ADMIN_TOKEN needs at least {_SHORTEST_TOKEN} characters")
+        store.submit(lambda db: _first_admin(db, settings)).result()
+    return Logins(store, settings.auth, provider)
+
+
+def _first_admin(db: Connection, settings: Settings) -> None:
+    """The file is written before the transaction ends, so that no admin exists whose token nobody has."""
+    if settings.admin_token is not None and replaces_first_token(db, settings.admin_token):
+        log.warning("LAKEMARK_ADMIN_TOKEN is not the one in the database, and replaces it on every server")
+    if token := ensure_admin(db, settings.admin_token):
+        path = settings.data / "admin-token"
+        with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(token + "\n")
+        log.info("the first admin's token is in a file; keep it safe", extra={"file": str(path)})
+
+
+def _provider(settings: Settings) -> Provider | None:
+    issuer, audience, jwks = settings.oidc_issuer, settings.oidc_audience, settings.oidc_jwks
+    if not (issuer or audience or jwks):
+        return None
+    if not (issuer and audience and jwks and settings.auth):
+        raise SetupError("an identity provider needs all of --auth, --oidc-issuer, --oidc-audience and --oidc-jwks")
+    if not jwks.startswith(("https://", "http://")):
+        raise SetupError("--oidc-jwks must be an https:// or http:// URL")
+    return Provider(issuer, audience, jwks, settings.oidc_user_claim, settings.oidc_groups_claim)

@@ -1,0 +1,79 @@
+"""The metadata that bears on access: who owns what, what carries a tag, and what a query or a run is about."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from lakemark.model.records import EdgeKind, State
+from lakemark.store.database import Connection
+
+DEFAULT_METALAKE_ID = 1
+
+
+def _sources(db: Connection, target: int, role: EdgeKind, deleted_too: bool) -> set[int]:
+    found = {row[0] for row in db.many("source", "edges WHERE target = ? AND role = ?", target, role.value)}
+    if deleted_too:
+        found.update(_deleted(db, "past_edges", "source", "p.target = ? AND p.role = ?", target, role.value))
+    return found
+
+
+def _deleted(db: Connection, table: str, column: str, condition: str, *params: object) -> list[int]:
+    """Those of a table's nodes that are deleted, or are columns of something that is."""
+    shown = State.SHOWN
+    source = (
+        f"{table} p CROSS JOIN nodes n WHERE {condition} AND n.id = p.{column} AND (n.state NOT IN {shown} OR"
+        f" n.kind = 'schemaField' AND (SELECT state FROM nodes WHERE id = n.parent) NOT IN {shown})"
+    )
+    return [row[0] for row in db.many("n.id", source, *params)]
+
+
+def carriers(db: Connection, tag: int, deleted_too: bool) -> set[int]:
+    """What has a tag, directly or by propagation.
+
+    Deleting takes a thing's tags away. With `deleted_too` it still counts, so that its history stays closed.
+    """
+    found = _sources(db, tag, EdgeKind.TAG, deleted_too)
+    found.update(row[0] for row in db.many("node", "flows WHERE tag = ?", tag))
+    if deleted_too:
+        found.update(_deleted(db, "past_flows", "node", "p.tag = ?", tag))
+    return found
+
+
+def confidential(db: Connection) -> set[int]:
+    return _sources(db, DEFAULT_METALAKE_ID, EdgeKind.CONFIDENTIAL, deleted_too=True)
+
+
+def owned_by(db: Connection, owners: Collection[str]) -> set[int]:
+    source = "nodes o CROSS JOIN edges e WHERE o.urn IN ?list AND e.target = o.id AND e.aspect = 'ownership'"
+    return {row[0] for row in db.many("e.source", source, list(owners))}
+
+
+def any_owned(db: Connection, nodes: Collection[int]) -> bool:
+    return bool(db.rows("SELECT 1 FROM aspects WHERE node IN ?list AND aspect = 'ownership' LIMIT 1", list(nodes)))
+
+
+def places(db: Connection, ids: Collection[int]) -> Sequence[Sequence[Any]]:
+    """(id, parent, kind)."""
+    return db.many("id, parent, kind", "nodes WHERE id IN ?list", list(ids)) if ids else []
+
+
+def subjects(db: Connection, ids: Collection[int]) -> list[Sequence[Any]]:
+    """(node, then id, parent and kind) for everything that the nodes name, or once did."""
+    joined = "e CROSS JOIN nodes n WHERE e.source IN ?list AND n.id = e.target"
+    columns = "e.source, n.id, n.parent, n.kind"
+    return [row for table in ("edges", "past_edges") for row in db.many(columns, f"{table} {joined}", list(ids))]
+
+
+def metalakes(db: Connection) -> list[int]:
+    """Deleted ones too, as their history remains."""
+    return db.column("SELECT id FROM nodes WHERE kind = 'metalake' AND kind <> 'schemaField'")
+
+
+def former_urns(db: Connection, ids: Collection[int]) -> list[tuple[int, str]]:
+    return db.rows("SELECT DISTINCT id, urn FROM past_nodes WHERE id IN ?list", list(ids)) if ids else []
+
+
+def places_of_kind(db: Connection, kind: str) -> Sequence[Sequence[Any]]:
+    """(id, parent, kind) for those that exist, oldest first."""
+    which = "kind = 'schemaField'" if kind == "schemaField" else "kind <> 'schemaField'"
+    rows = db.many("id, parent, kind", f"nodes WHERE kind = ? AND {which} AND state IN {State.EXISTING}", kind)
+    return sorted(rows, key=lambda row: row[0])

@@ -1,0 +1,128 @@
+"""Reading where lineage carries tags. `flows` holds today's (node, tag) pairs, and `past_flows` those that ended."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from lakemark.model import urns
+from lakemark.model.records import EdgeKind, Node, State
+from lakemark.store import nodes
+from lakemark.store.database import Connection
+
+# (node, tag).
+Pair = tuple[int, int]
+# A transformation is often the SQL itself, where a column can be called "mask".
+_MASKING = re.compile(r"\bMASKING\b|^\s*(?i:mask|masked|masking)\s*$")
+
+
+class LineageStep(NamedTuple):
+    """A lineage edge, whichever end states it."""
+
+    upstream: int
+    downstream: int
+    origin: int
+    transformation: str | None
+
+    @property
+    def masks(self) -> bool:
+        return bool(self.transformation and _MASKING.search(self.transformation))
+
+
+def _held(db: Connection, columns: str, table: str, where: str, at: int | None, *params: Any) -> list[Sequence[Any]]:
+    if at is None:
+        return list(db.many(columns, f"{table} WHERE {where}", *params))
+    return [
+        *db.many(columns, f"{table} WHERE {where} AND since <= ?", *params, at),
+        *db.many(columns, f"past_{table} WHERE {where} AND since <= ? AND until > ?", *params, at, at),
+    ]
+
+
+def lineage_edges(db: Connection, ids: Collection[int], into: bool, at: int | None = None) -> list[LineageStep]:
+    """Those that lead into the nodes, or out of them, whatever the state of their ends."""
+    found: list[LineageStep] = []
+    for up, down, role in (
+        (("target", "source", EdgeKind.FROM_TARGET), ("source", "target", EdgeKind.TO_TARGET)) if ids else ()
+    ):
+        where = f"{down if into else up} IN ?list AND role = {role.value}"
+        found += map(LineageStep._make, _held(db, f"{up}, {down}, origin, note", "edges", where, at, list(ids)))
+    return found
+
+
+def stated_by(db: Connection, origins: Collection[int]) -> set[int]:
+    """The downstream ends of the lineage that some entities state."""
+    end = f"CASE role WHEN {EdgeKind.FROM_TARGET.value} THEN source ELSE target END"
+    where = f"origin IN ?list AND role + 0 IN ({EdgeKind.FROM_TARGET.value}, {EdgeKind.TO_TARGET.value})"
+    return {row[0] for row in db.many(end, f"edges WHERE {where}", list(origins))} if origins else set()
+
+
+def shown_nodes(db: Connection, ids: Collection[int], at: int | None = None) -> dict[int, Node]:
+    """A column also needs its table to show."""
+    found = {id_: node for id_, node in nodes.by_ids(db, ids, at).items() if node.state in State.SHOWN}
+    owners = {node.parent for node in found.values() if node.kind == urns.COLUMN and node.parent}
+    shown = {id_ for id_, node in nodes.by_ids(db, owners, at).items() if node.state in State.SHOWN}
+    return {id_: n for id_, n in found.items() if n.kind != urns.COLUMN or not n.parent or n.parent in shown}
+
+
+def blocks(db: Connection, downstream: Collection[int], at: int | None = None) -> set[tuple[int, int]]:
+    """(upstream, downstream) for the blocked edges into some nodes."""
+    where = f"source IN ?list AND role = {EdgeKind.BLOCK.value}"
+    rows = _held(db, "target, source", "edges", where, at, list(downstream)) if downstream else ()
+    return {(up, down) for up, down in rows}
+
+
+def open_edges(db: Connection, ids: Collection[int], into: bool, at: int | None = None) -> set[tuple[int, int]]:
+    """(upstream, downstream) for the edges that carry tags: between two columns, or two things that are not."""
+    edges = [edge for edge in lineage_edges(db, ids, into, at) if not edge.masks]
+    shown = shown_nodes(db, {id_ for edge in edges for id_ in edge[:3]}, at)
+    pairs = {
+        (up, down)
+        for up, down, origin, _ in edges
+        if up in shown and down in shown and origin in shown
+        if (shown[up].kind == urns.COLUMN) == (shown[down].kind == urns.COLUMN)
+    }
+    return pairs - blocks(db, {down for _, down in pairs}, at)
+
+
+def flowing_tags(db: Connection) -> set[int]:
+    return set(db.column("SELECT tag FROM flowing_tags"))
+
+
+def reached(db: Connection, ids: Collection[int], at: int | None = None) -> set[Pair]:
+    """The tags that lineage has carried to some nodes."""
+    return (
+        {(node, tag) for node, tag in _held(db, "node, tag", "flows", "node IN ?list", at, list(ids))} if ids else set()
+    )
+
+
+def sources(db: Connection, ids: Collection[int], tags: Collection[int], at: int | None = None) -> set[Pair]:
+    """Which of the tags the nodes carry directly."""
+    where = f"source IN ?list AND role = {EdgeKind.TAG.value}"
+    rows = _held(db, "source, target", "edges", where, at, list(ids)) if ids else ()
+    return {(node, tag) for node, tag in rows if tag in tags}
+
+
+def holders(db: Connection, tags: Collection[int]) -> set[int]:
+    """What carries one of the tags directly, in any state."""
+    source = f"edges WHERE target IN ?list AND role = {EdgeKind.TAG.value}"
+    return {row[0] for row in db.many("source", source, list(tags))} if tags else set()
+
+
+def of_tags(db: Connection, tags: Collection[int]) -> set[Pair]:
+    return (
+        {(node, tag) for node, tag in db.many("node, tag", "flows WHERE tag IN ?list", list(tags))} if tags else set()
+    )
+
+
+def path_to(db: Connection, node: int, tag: int, at: int | None = None) -> list[int]:
+    """A shortest way by which a tag has come: from where it is attached, to the last node before this one."""
+    onward, level = {node: node}, [node]
+    while level:
+        steps = {up: down for up, down in sorted(open_edges(db, level, True, at), reverse=True) if up not in onward}
+        onward.update(steps)
+        if found := sources(db, steps, [tag], at):
+            path = [min(found)[0]]
+            while onward[path[-1]] != node:
+                path.append(onward[path[-1]])
+            return path
+        level = [id_ for id_, one in reached(db, steps, at) if one == tag]
+    return []

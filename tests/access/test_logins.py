@@ -25,7 +25,7 @@ def me(site, **options):
 
 
 def test_every_route_but_the_documented_ones_needs_a_login(admin, pytestconfig):
-    page = (pytestconfig.rootpath / "docs" / "security.md").read_text()
+    page = (pytestconfig.rootpath / "docs" / "reference" / "permissions.md").read_text()
     documented = set(re.findall(r"`([A-Z]+ /[^`]*)`", page.partition("## Open routes")[2].partition("\n## ")[0]))
     open_routes, walked = {"CLOSE /"}, 0
     for _, app in build_gateway(admin.site.services).apps:

@@ -9,7 +9,7 @@ from pathlib import Path
 from anyio.from_thread import start_blocking_portal
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text()
+GUIDE = (Path(__file__).parents[2] / "docs" / "how-to" / "connect-an-assistant.md").read_text()
 
 
 class Assistant:

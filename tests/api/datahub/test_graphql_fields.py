@@ -10,7 +10,7 @@ from lakemark.model import urns
 from tests.support.build import column, dataset
 from tests.support.graphql import send
 
-MANUAL = Path(__file__).parents[3] / "docs" / "graphql.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "reference" / "protocols" / "graphql.md"
 # The entities that are filled in are called "full", and those that they refer to "x".
 FULL, NAMED = dataset("full"), dataset("x")
 # What a URN refers to, by the name of its field. Any other is a user's.

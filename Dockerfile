@@ -1,4 +1,4 @@
-# Untested: this file has not been built. See docs/deployment.md.
+# Untested: this file has not been built. See docs/how-to/deploy.md.
 FROM python:3.11-slim AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE NOTICE ./

@@ -1,4 +1,4 @@
-# Untested: this file has not been run. docs/deployment.md says how to make the .env that it needs.
+# Untested: this file has not been run. docs/how-to/deploy.md says how to make the .env that it needs.
 name: lakemark
 
 x-lakemark: &lakemark

@@ -1,1 +1,1 @@
-"""Benchmarks. `python -m bench` prints the table in docs/performance.md."""
+"""Benchmarks. `python -m bench` prints the table in docs/reference/performance.md."""

@@ -1,6 +1,6 @@
 """Derive the entity registry from the Avro schemas in the installed acryl-datahub package.
 
-Only facts are kept: names, types, defaults and annotations. docs/registry.md describes the output.
+Only facts are kept: names, types, defaults and annotations. docs/reference/registry.md describes the output.
 
     python scripts/derive_registry.py > src/lakemark/model/data/datahub.json
 """

@@ -1,4 +1,4 @@
-"""The export format: JSON Lines that hold every table, and end in a checksum. docs/operations.md describes it."""
+"""The export format: JSON Lines of every table, ending in a checksum. See docs/reference/export-format.md."""
 
 import base64
 import binascii

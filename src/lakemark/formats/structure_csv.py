@@ -1,4 +1,4 @@
-"""Reading the three CSV files of a bulk load. docs/csv.md describes them."""
+"""Reading the three CSV files of a bulk load. docs/reference/csv.md describes them."""
 
 from collections.abc import Callable, Iterator
 from operator import itemgetter

@@ -1,4 +1,4 @@
-"""The format of a registry file: the derived one, our own and users'. docs/registry.md explains it."""
+"""The format of a registry file: the derived one, our own and users'. docs/reference/registry.md explains it."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""The stated limits. docs/configuration.md lists each one, and a test holds the two together."""
+"""The stated limits. docs/reference/limits.md lists each one, and a test holds the two together."""
 
 BODY_BYTES = 32 * 1024 * 1024
 BATCH_WRITES = 10_000

@@ -1,1 +1,1 @@
-"""Who is calling, and what they may see and do. docs/security.md has the rules."""
+"""Who is calling, and what they may see and do. docs/reference/permissions.md has the rules."""

@@ -1,4 +1,4 @@
-"""The log, current values, the tree, edges and scrolls. docs/architecture.md describes each table."""
+"""The log, current values, the tree, edges and scrolls. docs/contributing/architecture.md describes each table."""
 
 from typing import Any
 

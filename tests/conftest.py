@@ -1,4 +1,5 @@
 import os
+import re
 import secrets
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,6 +19,43 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+HEAVY_FIXTURES = {"new_postgres", "mariadb", "opensearch"}
+HEAVY_FILE = re.compile(r"^pytestmark = .*\bpytest\.mark\.heavy\b", re.MULTILINE)
+POSTGRES, OPENSEARCH = (pytest.param(name, marks=pytest.mark.heavy) for name in ("postgres", "opensearch"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the tests that are marked heavy or slow")
+
+
+def is_heavy_file(path):
+    """Judged by its text, as importing it would need the packages that the quick run goes without."""
+    return path.suffix == ".py" and path.is_file() and HEAVY_FILE.search(path.read_text()) is not None
+
+
+def pytest_configure(config):
+    # pytest does not ask whether to ignore a file that the command line names.
+    for argument in config.args if config.getoption("quick") else ():
+        if is_heavy_file(config.invocation_params.dir / argument.partition("::")[0]):
+            raise pytest.UsageError(f"{argument} is not in the quick run; use scripts/test --all")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return True if config.getoption("quick") and is_heavy_file(collection_path) else None
+
+
+# First, so that -m sees the marks that are added here.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    kept, left_out = [], []
+    for item in items:
+        if HEAVY_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("heavy")
+        is_costly = item.get_closest_marker("heavy") or item.get_closest_marker("slow")
+        (left_out if is_costly and config.getoption("quick") else kept).append(item)
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = kept
 
 
 @pytest.hookimpl(wrapper=True)
@@ -72,7 +110,7 @@ def mariadb():
         yield started
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", POSTGRES])
 def database(request):
     """The value of --database."""
     return request.getfixturevalue("new_postgres")() if request.param == "postgres" else None
@@ -92,7 +130,7 @@ def site(tmp_path, database):
         yield opened
 
 
-@pytest.fixture(params=["sqlite", "postgres", "opensearch"])
+@pytest.fixture(params=["sqlite", POSTGRES, OPENSEARCH])
 def back_ends(request):
     """Settings for each database with the embedded index, and for OpenSearch."""
     if request.param == "opensearch":

@@ -164,7 +164,11 @@ def brute_force(site, urns):
     return found, edges
 
 
-@pytest.mark.parametrize(("database", "seed"), [("sqlite", 0), ("sqlite", 1), ("postgres", 2)], indirect=["database"])
+@pytest.mark.parametrize(
+    ("database", "seed"),
+    [("sqlite", 0), ("sqlite", 1), pytest.param("postgres", 2, marks=pytest.mark.heavy)],
+    indirect=["database"],
+)
 def test_propagation_equals_a_recomputation_after_any_edits_and_the_past_stays_as_it_was_read(site, seed):
     rng, moments, ever = random.Random(seed), {}, 0
     columns = [column(table, name) for table in TABLES for name in "xy"]

@@ -37,6 +37,7 @@ def under_load(server):
             writer.result()
 
 
+@pytest.mark.slow
 def test_a_backup_taken_under_load_restores_and_verifies(tmp_path, database, request):
     source = ("--data", "data", *(("--database", database) if database else ()))
     fresh = database and request.getfixturevalue("new_postgres")()

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from datahub.emitter.mcp import MetadataChangeProposalWrapper
 from datahub.ingestion.source.file import read_metadata_file
 from datahub.metadata.schema_classes import MetadataChangeEventClass
@@ -10,6 +11,8 @@ from datahub.metadata.schema_classes import MetadataChangeEventClass
 from tests.support.api import proposal
 from tests.support.build import dataset, described, owners, schema, tags
 from tests.support.server import Server
+
+pytestmark = pytest.mark.heavy
 
 TABLE = dataset("shop.orders")
 

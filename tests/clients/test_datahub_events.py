@@ -16,6 +16,8 @@ from tests.support.build import column, dataset, described, field, schema, tags,
 from tests.support.kafka import open_brokers, wait_for_publisher
 from tests.support.server import Server, wait_until
 
+pytestmark = pytest.mark.heavy
+
 ENFORCER = Path(__file__).parents[2] / "examples" / "enforcer"
 TABLE = dataset("shop.顧客")
 

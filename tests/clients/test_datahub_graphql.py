@@ -14,6 +14,8 @@ from datahub.sql_parsing.schema_resolver_provider import SchemaResolverProvider
 from tests.support.build import column, dataset, described
 from tests.support.graphql import DETAILS, HISTORY, ORDERS, PII, Showcase, ask
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.fixture(scope="module")
 def showcase(public_data):

@@ -11,6 +11,8 @@ from datahub.specific.dataset import DatasetPatchBuilder
 
 from tests.support.build import column, dataset, described, upstreams
 
+pytestmark = pytest.mark.heavy
+
 TABLE, RAW = dataset("bucket/shop é/orders", "s3"), dataset("raw")
 
 

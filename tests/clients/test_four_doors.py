@@ -1,6 +1,7 @@
 import json
 from urllib.parse import quote
 
+import pytest
 from datahub.ingestion.graph.client import DatahubClientConfig, DataHubGraph
 from datahub.metadata.schema_classes import GlobalTagsClass, SchemaMetadataClass
 from gravitino import GravitinoClient, NameIdentifier
@@ -9,6 +10,8 @@ from tests.support.api import ok
 from tests.support.build import dataset
 from tests.support.server import Server
 from tests.support.truedat import System
+
+pytestmark = pytest.mark.heavy
 
 TABLE = dataset("crm.shop.sales.orders", "external")
 

@@ -52,6 +52,8 @@ from gravitino.namespace import Namespace
 from tests.support.gravitino import JDBC, PASSWORD, Lake
 from tests.support.server import Server, free_port
 
+pytestmark = pytest.mark.heavy
+
 TEXT, LONG = Types.StringType.get(), Types.LongType.get()
 SALES, ORDERS = Namespace.of("sales"), Name.of("sales", "orders")
 SPARK, TRINO = FunctionImpl.RuntimeType.SPARK, FunctionImpl.RuntimeType.TRINO

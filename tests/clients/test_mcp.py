@@ -11,6 +11,8 @@ from tests.support.assistant import GUIDE, assistant_of
 from tests.support.build import STAMP, column
 from tests.support.graphql import DETAILS, HISTORY, ORDERS, PII, Showcase
 
+pytestmark = pytest.mark.heavy
+
 SOURCE = ORDERS.replace("snowflake", "postgres")
 # What the mutation tools change; no test of reading looks at it.
 TARGET = SOURCE.replace(".orders,", ".regions,")

@@ -13,6 +13,8 @@ from tests.support.openlineage import column_names, job_urn, neighbours, run_urn
 from tests.support.secured import ADMIN_TOKEN
 from tests.support.server import Server
 
+pytestmark = pytest.mark.heavy
+
 NOON = "2025-01-01T12:00:00+00:00"
 
 

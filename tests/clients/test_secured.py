@@ -27,6 +27,8 @@ from tests.support.gravitino import Lake
 from tests.support.secured import ADMIN_TOKEN, grant
 from tests.support.server import Server
 
+pytestmark = pytest.mark.heavy
+
 PASSWORD = "ana's: pässword"
 SELECT, MODIFY = Privileges.allow("SELECT_TABLE"), Privileges.allow("MODIFY_TABLE")
 ORDERS = SecurableObjects.parse("shop.sales.orders", MetadataObject.Type.TABLE, [SELECT])

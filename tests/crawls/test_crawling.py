@@ -9,7 +9,7 @@ from tests.support.server import wait_until
 
 CUSTOMERS, ORDERS, NOTES, SPENDING = map(shop_urn, ("Customers", "orders", "notes", "spending"))
 EMAIL, WHO = column_urn(CUSTOMERS, "email"), column_urn(SPENDING, "who")
-on_both = pytest.mark.parametrize("shop", ["sqlite", "postgres"], indirect=True)
+on_both = pytest.mark.parametrize("shop", ["sqlite", pytest.param("postgres", marks=pytest.mark.heavy)], indirect=True)
 
 
 def columns(site, table):

@@ -15,6 +15,8 @@ from tests.support.build import column, dataset
 from tests.support.secured import ADMIN_TOKEN
 from tests.support.server import Server
 
+pytestmark = pytest.mark.heavy
+
 # Generated input must never make the server connect somewhere, so a new route that writes is left out until it is
 # named here.
 WRITING = re.compile(r"/v1/(write|tags|purge|me|users|groups|tokens|roles|secrets|reindex)\b")

@@ -16,6 +16,8 @@ from tests.support.in_process import open_site
 from tests.support.kafka import MockBrokers, lag, open_brokers, revision_of, wait_for_publisher
 from tests.support.server import Server, wait_until
 
+pytestmark = pytest.mark.heavy
+
 TABLE = dataset("shop.orders")
 
 

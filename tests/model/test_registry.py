@@ -27,6 +27,7 @@ def check(registry, aspect, value):
     return json.loads(registry.validator.check(registry.aspects[aspect].record, json.dumps(value).encode()))
 
 
+@pytest.mark.heavy
 def test_the_shipped_registry_is_what_the_script_derives():
     shipped = (files("lakemark.model") / "data" / "datahub.json").read_text()
     assert shipped == derive()

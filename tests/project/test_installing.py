@@ -11,6 +11,8 @@ from tests.support.build import dataset, described
 from tests.support.graphql import ask
 from tests.support.server import Server
 
+pytestmark = pytest.mark.heavy
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -26,7 +26,11 @@ TABLES = {
 }
 
 
-@pytest.fixture(scope="module", params=[nullcontext, shared_opensearch], ids=["embedded", "opensearch"])
+@pytest.fixture(
+    scope="module",
+    params=[nullcontext, pytest.param(shared_opensearch, marks=pytest.mark.heavy)],
+    ids=["embedded", "opensearch"],
+)
 def shop(request, tmp_path_factory):
     with request.param() as search, open_site(tmp_path_factory.mktemp("shop"), search=search) as site:
         site.write(*(described(dataset(name), text) for name, text in TABLES.items()))

@@ -80,6 +80,7 @@ def assert_each_finds_the_others_write(servers, word):
         assert reader.search(word, kind="dataset")["total"] == number + 1
 
 
+@pytest.mark.heavy
 def test_nothing_acknowledged_is_lost_though_every_part_is_killed(tmp_path):
     with ExitStack() as stack:
         engine, postgres = stack.enter_context(OpenSearch()), stack.enter_context(Postgres())

@@ -2,16 +2,18 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from tests.support.server import Server
 
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
+    # Imported here, as the quick run loads this file and has no Playwright.
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
     chromium = os.environ.get("LAKEMARK_TEST_CHROMIUM") or shutil.which("chromium")
     if not chromium:
         pytest.skip("needs Chromium, on the PATH or named by LAKEMARK_TEST_CHROMIUM")

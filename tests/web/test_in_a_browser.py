@@ -2,6 +2,7 @@ import re
 import sqlite3
 from contextlib import closing
 
+import pytest
 from playwright.sync_api import expect
 
 from lakemark.server.demo.aspects import urn_of
@@ -9,6 +10,8 @@ from lakemark.web.text import entity_link, link
 from tests.support.api import ok
 from tests.support.build import column, dataset, described, field, schema, upstreams
 from tests.support.server import Server
+
+pytestmark = pytest.mark.heavy
 
 TOKEN = "a-token-for-the-first-admin"
 PASSWORD = "a long enough password"

@@ -267,6 +267,7 @@ def test_queries_are_listed_by_subject(shop):
     assert ask(shop, text, input={"datasetUrn": RAW, "source": "MANUAL"})["queries"] == []
 
 
+@pytest.mark.heavy
 def test_a_page_of_100_hits_takes_as_many_statements_as_a_page_of_5(site, monkeypatch):
     for n in range(100):
         table, domain = dataset(f"t{n}"), f"urn:li:domain:d{n}"

@@ -6,6 +6,8 @@ from fastavro.schema import to_parsing_canonical_form
 
 from tests.support.api import ok
 
+pytestmark = pytest.mark.heavy
+
 ROOT = "/schema-registry/api"
 PROPOSALS = f"{ROOT}/subjects/MetadataChangeProposal_v1-value"
 

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.api import ok
 from tests.support.build import column, dataset, field, schema, tags
 from tests.support.gravitino import change
@@ -105,6 +107,7 @@ def test_native_tag_writes_and_the_past(lake):
         assert site.post("/v1/tags", body).status_code == status
 
 
+@pytest.mark.slow
 def test_tagging_a_catalog_costs_the_same_for_ten_columns_as_for_a_hundred_thousand(lite_lake):
     lake, site, appended = lite_lake, lite_lake.site, []
     for platform, tables, columns in (("small", 1, 10), ("large", 100, 1000)):

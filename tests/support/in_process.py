@@ -2,13 +2,26 @@
 
 import asyncio
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import httpx
 
+from lakemark.api.door import Door
+from lakemark.model import limits
 from lakemark.server.processes import build_gateway
 from lakemark.server.services import open_services
 from lakemark.server.settings import Settings
 from tests.support.api import Api
+
+_build, _built = Door.build, {}
+
+
+def _build_once(door):
+    """Building routes is most of the cost of opening a site, and all that they depend on is the limit of a body."""
+    key = door.name, limits.BODY_BYTES
+    if key not in _built or _built[key][0] is not door:
+        _built[key] = door, _build(door)
+    return _built[key][1]
 
 
 class Site(Api):
@@ -16,7 +29,8 @@ class Site(Api):
         self.settings = settings
         self.services = services
         self.run = runner.run
-        transport = httpx.ASGITransport(build_gateway(services))
+        with patch.object(Door, "build", _build_once):
+            transport = httpx.ASGITransport(build_gateway(services))
         self.http = httpx.AsyncClient(transport=transport, base_url="http://localhost")
 
     def request(self, method, path, **options):

@@ -234,6 +234,7 @@ def run(admin, seed):
     assert sizes - {0, len(world.word)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2, 5))
 def test_every_door_shows_what_the_rules_allow(admin, seed):
     run(admin, seed)

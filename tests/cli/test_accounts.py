@@ -36,6 +36,7 @@ def test_a_refused_login_says_how_to_give_one(server):
     assert "s3cret" not in server.lakemark("search", "x", env={"LAKEMARK_TOKEN": "s3cret\nx"}, code=3).stderr
 
 
+@pytest.mark.slow
 def test_an_account_s_life(server):
     server.lakemark("user", "add", "..", stdin="", code=2)
     server.lakemark("user", "add", "..", "--group", "eu", stdin=" first: pässword\n")

@@ -1,6 +1,8 @@
 import json
 import subprocess
 
+import pytest
+
 from tests.support.api import proposal
 from tests.support.build import column, dataset, described, field, owners, schema, tags, upstreams
 from tests.support.server import LAKEMARK, free_port
@@ -70,6 +72,7 @@ def test_tag_attaches_detaches_and_explains(server):
     assert "still applies" in server.lakemark("tag", "orders", "--remove", "eu").stderr
 
 
+@pytest.mark.slow
 def test_tags_flow_and_the_past_and_the_impact_can_be_read(server, tmp_path):
     stock(server)
     server.write((RAW, "schemaMetadata", schema("mail")), (ORDERS, "ownership", owners("sales")))

@@ -29,6 +29,7 @@ def export_and_load(server, system):
     return json.loads(server.lakemark("load", "--system", system, *files, "--json").stdout)["counts"]
 
 
+@pytest.mark.slow
 def test_a_load_creates_its_system_only_when_told_to(server):
     system = "Tienda/año 100%"
     assert "--create-system" in load(server, system=system, code=1).stderr
@@ -51,6 +52,7 @@ def test_a_dry_run_lists_the_changes_and_stores_none(server):
     assert (server.head(), stored(server)) == (head, before)
 
 
+@pytest.mark.slow
 def test_bad_files_are_named_and_nothing_is_stored(server):
     load(server, "--create-system")
     head = server.head()
@@ -79,6 +81,7 @@ def test_a_bom_blank_lines_and_a_quoted_line_break_load_as_the_clean_file(server
     assert (server.head(), stored(server)["db/t"]["description"]) == (head, "One\nTwo")
 
 
+@pytest.mark.slow
 def test_a_load_without_a_domain_keeps_the_assigned_one(server):
     ok(server.post("/api/domains", {"domain": {"name": "Sales", "external_id": "sales"}}))
     assert 'of that name has "sales"' in load(server, "--create-system", "--domain", "Sales", code=1).stderr
@@ -89,12 +92,14 @@ def test_a_load_without_a_domain_keeps_the_assigned_one(server):
     assert stored(server)["db/t"]["description"] == "Sales"
 
 
+@pytest.mark.slow
 def test_merge_keeps_the_mutable_keys_that_a_file_leaves_out(server):
     load(server, "--create-system", structures=STRUCTURES.replace("description", "mm:a"))
     load(server, "--merge", structures=STRUCTURES.replace("description", "mm:b"))
     assert stored(server)["db/t"]["mutable_metadata"] == {"a": "Orders", "b": "Orders"}
 
 
+@pytest.mark.slow
 def test_odd_names_and_values_survive_export_and_load(server):
     name = 'a.b\\"c'
     more = {"n": 1.5, "x.y": [None, True], "blank": "", "quoted": "'=1", "nullable": "perhaps"}

@@ -10,6 +10,8 @@ from tests.support.build import STAMP, column, dataset, described, field, owners
 from tests.support.in_process import open_site
 from tests.support.opensearch import shared_opensearch
 
+pytestmark = pytest.mark.heavy
+
 WORDS = [
     "order",
     "orders",

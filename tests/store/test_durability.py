@@ -2,11 +2,13 @@ import itertools
 import threading
 
 import httpx
+import pytest
 
 from tests.support.build import dataset, described, schema
 from tests.support.server import Server, wait_until
 
 
+@pytest.mark.slow
 def test_kill_9_under_concurrent_writers_loses_nothing_acknowledged(tmp_path, database):
     acknowledged, numbers = [], itertools.count()
 

@@ -314,6 +314,7 @@ def test_a_connector_s_job_is_told_how_its_loads_ended(system):
     assert ("(7 structures upserted)" in events[1]["message"], system.rows()["db"]["source_id"]) == (True, source["id"])
 
 
+@pytest.mark.slow
 def test_a_killed_server_resumes_its_jobs_in_order(tmp_path, database):
     tables = 400
     structures = "external_id;name;type;group\n" + "".join(f"t{n};t{n};Table;g\n" for n in range(tables))

@@ -48,7 +48,7 @@ def test_searches_see_new_writes_while_the_index_is_rebuilt(site, monkeypatch):
     fill(site, 10)
     assert site.search(kind="dataset")["total"] == 10
     go = held_up(monkeypatch, "fill")
-    rebuilt = site.services.catalog.index.request_rebuild(Caller("admin"))
+    rebuilt = site.services.catalog.index.request_rebuild(Caller.unlimited("admin"))
     fill(site, 5, "new")
     assert (site.search(kind="dataset")["total"], rebuilt.done()) == (15, False)
     go.set()

@@ -74,9 +74,9 @@ def test_any_server_has_the_index_rebuilt_while_searches_go_on(pair, opensearch)
 
 def test_a_rebuild_that_began_before_the_request_does_not_count(pair, opensearch, monkeypatch):
     go = held_up(monkeypatch, "fill")
-    first = pair[0].services.catalog.index.request_rebuild(Caller("admin"))
+    first = pair[0].services.catalog.index.request_rebuild(Caller.unlimited("admin"))
     wait_until(lambda: len(generations(opensearch)) == 2)
-    begun, second = generations(opensearch), pair[1].services.catalog.index.request_rebuild(Caller("admin"))
+    begun, second = generations(opensearch), pair[1].services.catalog.index.request_rebuild(Caller.unlimited("admin"))
     wait_until(lambda: any(request.older for request in pair[1].job("index-watcher")._requests))
     go.set()
     assert first.result(60) == second.result(60) == 0
@@ -150,6 +150,7 @@ def test_verify_checks_the_index_as_it_was_while_writes_go_on(tmp_path, opensear
         assert [finding.text for finding in verify(site.settings).findings] == [f"{dataset('t9')} is not indexed"]
 
 
+@pytest.mark.heavy
 def test_an_outage_stops_no_write_and_only_an_index_whose_files_it_took_is_rebuilt(tmp_path):
     def total(site):
         return wait_until(lambda: site.get("/v1/search", kind="dataset").json().get("total"))

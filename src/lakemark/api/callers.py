@@ -12,9 +12,9 @@ from lakemark.catalog.access.authentication import Logins
 from lakemark.model.errors import Forbidden, Unauthenticated, clip
 from lakemark.model.records import Caller
 
-_ANONYMOUS = Caller()
+_ANONYMOUS = Caller.unlimited(Caller().name)
 # On the open routes of a secured server. It sees nothing.
-NOBODY = Caller(limited=True, catalogs=())
+NOBODY = Caller()
 _NAME_CHARS = 200
 _TOKEN_PREFIX = b"local."
 
@@ -44,7 +44,7 @@ def local_caller(headers: Mapping[bytes, bytes]) -> Caller:
         return _ANONYMOUS
     credentials = credentials.removeprefix(_TOKEN_PREFIX)
     name = _name_and_password(credentials)[0].strip()
-    return Caller(name[:_NAME_CHARS]) if name and name.isprintable() else _ANONYMOUS
+    return Caller.unlimited(name[:_NAME_CHARS]) if name and name.isprintable() else _ANONYMOUS
 
 
 async def secured_caller(logins: Logins, scope: Any, cookie: str | None) -> Caller:

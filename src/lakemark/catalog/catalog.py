@@ -6,15 +6,16 @@ from pathlib import Path
 from lakemark.catalog.access.accounts import Accounts
 from lakemark.catalog.access.authentication import Logins
 from lakemark.catalog.core.entities import Entities
-from lakemark.catalog.core.transactions import Tree
+from lakemark.catalog.core.executor import Executor
+from lakemark.catalog.core.paging import Scrolls
 from lakemark.catalog.core.writes import Writes
+from lakemark.catalog.governance.tag_inheritance import EffectiveTags
 from lakemark.catalog.history.changelog import Changelog
 from lakemark.catalog.history.dry_run import DryRuns
 from lakemark.catalog.history.purge import Purges
 from lakemark.catalog.history.rollback import IngestionRuns
 from lakemark.catalog.ingestion.crawl.operations import Crawls
 from lakemark.catalog.ingestion.job_records import JobRecords
-from lakemark.catalog.ingestion.openlineage.events import OpenLineage
 from lakemark.catalog.lineage.graph import Graph
 from lakemark.catalog.notifications.webhooks import Webhooks
 from lakemark.catalog.quality.timeseries import Timeseries
@@ -26,7 +27,9 @@ from lakemark.catalog.secrets.vault import Secrets
 from lakemark.store.store import Store
 
 
-class Catalog:
+class Catalog(Executor):
+    """Most features are functions, which `read` and `write` run. The services here need more than one transaction."""
+
     def __init__(
         self,
         store: Store,
@@ -37,23 +40,22 @@ class Catalog:
         logins: Logins,
         crawl_folders: Sequence[Path],
     ) -> None:
-        self.registry = store.registry
+        super().__init__(store)
         self.index = index
         self.logins = logins
         self.accounts = Accounts(store)
-        self.writes = Writes(store, index)
-        self.dry_runs = DryRuns(store)
-        self.entities = Entities(store)
-        self.timeseries = Timeseries(store, self.writes)
-        self.search = Searches(store, index)
-        self.graph = Graph(store, self.search)
-        self.changelog = Changelog(store)
-        self.tree = Tree(store, self.writes)
+        self.writes = Writes(store, self, index)
+        self.entities = Entities(self)
+        self.effective_tags = EffectiveTags(self)
+        self.timeseries = Timeseries(self)
+        self.search = Searches(self, Scrolls(store), index)
+        self.structures = StructureSearch(self, Scrolls(store), self.search)
+        self.graph = Graph(self, self.search)
+        self.changelog = Changelog(store, self)
+        self.dry_runs = DryRuns(self)
+        self.purges = Purges(store, self, index)
+        self.runs = IngestionRuns(self)
         self.secrets = Secrets(store, keys)
         self.jobs = JobRecords(store, uploads)
-        self.crawls = Crawls(self.tree, self.secrets, self.jobs, crawl_folders)
-        self.structures = StructureSearch(store, self.search)
+        self.crawls = Crawls(self, self.secrets, self.jobs, crawl_folders)
         self.webhooks = Webhooks(store, keys, webhook_allow)
-        self.openlineage = OpenLineage(self.tree)
-        self.purges = Purges(store, self.writes, index)
-        self.runs = IngestionRuns(store, self.writes)

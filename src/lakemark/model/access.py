@@ -1,70 +1,90 @@
-"""What can be allowed and denied. A right is a bit, so that all that flows down a branch of the tree is one number."""
+"""What can be allowed and denied."""
 
+from enum import IntFlag, auto
 from typing import Literal, NamedTuple
 
 from lakemark.model.errors import Invalid, clip
 
-READ, WRITE, MANAGE, REVEAL, CONFIDENTIAL = 1, 1 << 1, 1 << 2, 1 << 3, 1 << 4
-# To see systems or containers without what they hold.
-SEE_SYSTEM, SEE_CONTAINER = 1 << 5, 1 << 6
-CREATE_SYSTEM, CREATE_CONTAINER, CREATE_ASSET, CREATE_TAG, CREATE_POLICY = (1 << n for n in range(7, 12))
-APPLY_TAG, APPLY_POLICY, MANAGE_USERS, MANAGE_GROUPS, CREATE_ROLE = (1 << n for n in range(12, 17))
-# Never granted: it follows from the others.
-SEEN = 1 << 17
-RIGHT_BITS = 18
-EVERY_RIGHT = (1 << RIGHT_BITS) - 1
 
-_READING = READ | SEE_SYSTEM | SEE_CONTAINER
-_CHANGING = WRITE | CREATE_SYSTEM | CREATE_CONTAINER | CREATE_ASSET | CREATE_TAG | CREATE_POLICY
-_CHANGING |= APPLY_TAG | APPLY_POLICY
-_MANAGING = MANAGE | MANAGE_USERS | MANAGE_GROUPS | CREATE_ROLE
-OWNER = _READING | _CHANGING | _MANAGING | REVEAL
+class Right(IntFlag):
+    """What a caller may do with a node. Rights are never stored: grants store the names of privileges."""
+
+    NONE = 0
+    READ = auto()
+    WRITE = auto()
+    MANAGE = auto()
+    REVEAL = auto()
+    CONFIDENTIAL = auto()
+    # To see systems or containers without what they hold.
+    SEE_SYSTEM = auto()
+    SEE_CONTAINER = auto()
+    CREATE_SYSTEM = auto()
+    CREATE_CONTAINER = auto()
+    CREATE_ASSET = auto()
+    CREATE_TAG = auto()
+    CREATE_POLICY = auto()
+    APPLY_TAG = auto()
+    APPLY_POLICY = auto()
+    MANAGE_USERS = auto()
+    MANAGE_GROUPS = auto()
+    CREATE_ROLE = auto()
+    # Never granted: it follows from the others.
+    VISIBLE = auto()
+
+
+EVERY_RIGHT = ~Right.NONE
+
+_READING = Right.READ | Right.SEE_SYSTEM | Right.SEE_CONTAINER
+_CHANGING = Right.WRITE | Right.CREATE_SYSTEM | Right.CREATE_CONTAINER | Right.CREATE_ASSET | Right.CREATE_TAG
+_CHANGING |= Right.CREATE_POLICY | Right.APPLY_TAG | Right.APPLY_POLICY
+_MANAGING = Right.MANAGE | Right.MANAGE_USERS | Right.MANAGE_GROUPS | Right.CREATE_ROLE
+OWNER = _READING | _CHANGING | _MANAGING | Right.REVEAL
 
 # "only" is for tags: it denies everybody who has no role with that grant, and by itself allows nothing.
 Effect = Literal["allow", "deny", "only"]
 
 
 class Privilege(NamedTuple):
-    allows: int
-    denies: int
+    allows: Right
+    denies: Right
 
 
-def _each(names: str, allows: int, denies: int | None = None) -> dict[str, Privilege]:
+def _each(names: str, allows: Right, denies: Right | None = None) -> dict[str, Privilege]:
     return dict.fromkeys(names.split(), Privilege(allows, allows if denies is None else denies))
 
 
 OWN_PRIVILEGES = {
-    "read": Privilege(_READING, READ),
+    "read": Privilege(_READING, Right.READ),
     "write": Privilege(_READING | _CHANGING, _CHANGING),
     "manage": Privilege(_READING | _CHANGING | _MANAGING, _MANAGING),
-    "reveal": Privilege(REVEAL, REVEAL),
-    "confidential": Privilege(CONFIDENTIAL, CONFIDENTIAL),
+    "reveal": Privilege(Right.REVEAL, Right.REVEAL),
+    "confidential": Privilege(Right.CONFIDENTIAL, Right.CONFIDENTIAL),
 }
 GRAVITINO_PRIVILEGES = {
-    **_each("use_catalog", SEE_SYSTEM, READ),
-    **_each("use_schema", SEE_SYSTEM | SEE_CONTAINER, READ),
-    **_each("select_table select_view read_fileset consume_topic use_model execute_function", _READING, READ),
+    **_each("use_catalog", Right.SEE_SYSTEM, Right.READ),
+    **_each("use_schema", Right.SEE_SYSTEM | Right.SEE_CONTAINER, Right.READ),
+    **_each("select_table select_view read_fileset consume_topic use_model execute_function", _READING, Right.READ),
     **_each(
         "modify_table write_fileset produce_topic link_model_version create_model_version modify_function",
-        _READING | WRITE,
-        WRITE,
+        _READING | Right.WRITE,
+        Right.WRITE,
     ),
-    **_each("create_catalog", CREATE_SYSTEM),
-    **_each("create_schema", CREATE_CONTAINER),
+    **_each("create_catalog", Right.CREATE_SYSTEM),
+    **_each("create_schema", Right.CREATE_CONTAINER),
     **_each(
         "create_table create_view create_fileset create_topic register_model create_model register_function",
-        CREATE_ASSET,
+        Right.CREATE_ASSET,
     ),
-    **_each("create_tag", CREATE_TAG),
-    **_each("apply_tag", APPLY_TAG),
-    **_each("create_policy", CREATE_POLICY),
-    **_each("apply_policy", APPLY_POLICY),
-    **_each("manage_users", MANAGE_USERS),
-    **_each("manage_groups", MANAGE_GROUPS),
-    **_each("create_role", CREATE_ROLE),
-    **_each("manage_grants", MANAGE),
+    **_each("create_tag", Right.CREATE_TAG),
+    **_each("apply_tag", Right.APPLY_TAG),
+    **_each("create_policy", Right.CREATE_POLICY),
+    **_each("apply_policy", Right.APPLY_POLICY),
+    **_each("manage_users", Right.MANAGE_USERS),
+    **_each("manage_groups", Right.MANAGE_GROUPS),
+    **_each("create_role", Right.CREATE_ROLE),
+    **_each("manage_grants", Right.MANAGE),
     # Lakemark runs none of Gravitino's jobs.
-    **_each("register_job_template use_job_template run_job", 0),
+    **_each("register_job_template use_job_template run_job", Right.NONE),
 }
 PRIVILEGES = OWN_PRIVILEGES | GRAVITINO_PRIVILEGES
 TAG_PRIVILEGES = ("read", "write")

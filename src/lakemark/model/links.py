@@ -28,7 +28,7 @@ class Link(NamedTuple):
     source: str
     relationship: str
     target: str
-    role: int
+    kind: EdgeKind
     via: str | None = None
     note: str | None = None
 
@@ -44,25 +44,25 @@ def links_of(aspect: AspectType, urn: str, value: Json) -> dict[Link, None]:
         for one in target if isinstance(target, list) else (target,):
             if not (isinstance(one, str) and urns.is_reference(one)):
                 continue
-            role, via, note = EdgeKind.PLAIN, None, None
+            kind, via, note = EdgeKind.PLAIN, None, None
             if relationship.is_lineage:
-                role = EdgeKind.FROM_TARGET if relationship.is_upstream else EdgeKind.TO_TARGET
+                kind = EdgeKind.FROM_TARGET if relationship.is_upstream else EdgeKind.TO_TARGET
             elif aspect.name == "globalTags":
-                role, note = EdgeKind.TAG, _attribution(holder)
+                kind, note = EdgeKind.TAG, _attribution(holder)
             elif aspect.name == BLOCKS:
-                role = EdgeKind.BLOCK
+                kind = EdgeKind.BLOCK
             if relationship.via:
                 via = holder.get(relationship.via.rpartition("/")[2])
                 via = via if isinstance(via, str) and urns.is_reference(via) else None
-            links[Link(urn, relationship.name, _column(one) or one, role.value, via, note)] = None
+            links[Link(urn, relationship.name, _column(one) or one, kind, via, note)] = None
     if aspect.name in COLUMN_ARRAYS:
         links.update(dict.fromkeys(_column_tags(urn, value[COLUMN_ARRAYS[aspect.name]])))
     elif aspect.name == CONFIDENTIALITY and value["confidential"]:
-        links[Link(urn, "ConfidentialIn", urns.DEFAULT_METALAKE, EdgeKind.CONFIDENTIAL.value)] = None
+        links[Link(urn, "ConfidentialIn", urns.DEFAULT_METALAKE, EdgeKind.CONFIDENTIAL)] = None
     elif aspect.name == _SUBJECTS:
         # DataHub keeps no edge for these. They decide who sees the query's SQL.
         named = (entry["entity"] for entry in value["subjects"])
-        links.update({Link(urn, "HasSubject", _column(one) or one, EdgeKind.PLAIN.value): None for one in named})
+        links.update({Link(urn, "HasSubject", _column(one) or one, EdgeKind.PLAIN): None for one in named})
     elif aspect.name == _INPUT_FIELDS:
         links.update(dict.fromkeys(_input_fields(urn, value["fields"])))
     elif _FINE_GRAINED in value and _FINE_GRAINED in aspect.schema.records[aspect.record]:
@@ -92,7 +92,7 @@ def _column_tags(urn: str, columns: list[Json]) -> Iterator[Link]:
         if "globalTags" in column and column["fieldPath"]:
             source = urns.column(urn, column["fieldPath"])
             for entry in column["globalTags"]["tags"]:
-                yield Link(source, TAGGED_WITH, entry["tag"], EdgeKind.TAG.value, None, _attribution(entry))
+                yield Link(source, TAGGED_WITH, entry["tag"], EdgeKind.TAG, None, _attribution(entry))
 
 
 def _input_fields(urn: str, fields: list[Json]) -> Iterator[Link]:
@@ -100,13 +100,13 @@ def _input_fields(urn: str, fields: list[Json]) -> Iterator[Link]:
         upstream, path = _column(field["schemaFieldUrn"]), field.get("schemaField", {}).get("fieldPath")
         # A computed field names itself.
         if upstream and path and upstream != urns.column(urn, path):
-            yield Link(urns.column(urn, path), _DOWNSTREAM_OF, upstream, EdgeKind.FROM_TARGET.value)
+            yield Link(urns.column(urn, path), _DOWNSTREAM_OF, upstream, EdgeKind.FROM_TARGET)
 
 
 def _column_lineage(urn: str, aspect: AspectType, entries: list[Json]) -> Iterator[Link]:
     _check_count(sum(len(e.get("upstreams", ())) * len(e.get("downstreams", ())) for e in entries))
     job = None if aspect.name == "upstreamLineage" else urn
-    role = EdgeKind.FROM_TARGET.value
+    kind = EdgeKind.FROM_TARGET
     for entry in entries:
         upstreams = [found for found in map(_column, entry.get("upstreams", ())) if found]
         via = entry.get("query", job)
@@ -114,7 +114,7 @@ def _column_lineage(urn: str, aspect: AspectType, entries: list[Json]) -> Iterat
         for downstream in map(_column, entry.get("downstreams", ())):
             if downstream:
                 for upstream in upstreams:
-                    yield Link(downstream, _DOWNSTREAM_OF, upstream, role, via, transform)
+                    yield Link(downstream, _DOWNSTREAM_OF, upstream, kind, via, transform)
 
 
 def with_urns_replaced(value: Any, replacements: Mapping[str, str]) -> Any:

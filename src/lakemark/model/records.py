@@ -24,10 +24,12 @@ def iso_time(millis: int) -> str:
 
 
 class Caller(Struct, frozen=True):
+    """Who is asking. With the defaults it sees nothing and may do nothing."""
+
     name: str = "anonymous"
     # Whether grants decide what it may do. They do not for admins, nor for anybody in local mode.
-    limited: bool = False
-    # Whether the name was proven.
+    limited: bool = True
+    # Whether the name was proven. Grants and ownerships count only for a proven name.
     verified: bool = False
     # From an identity provider. An account's own groups are in the store.
     groups: tuple[str, ...] = ()
@@ -36,23 +38,31 @@ class Caller(Struct, frozen=True):
     # With a path token: the only systems that it may read.
     catalogs: tuple[int, ...] | None = None
 
+    @classmethod
+    def unlimited(cls, name: str) -> "Caller":
+        """For local mode, and for the server's own work."""
+        return cls(name, limited=False)
+
     @property
     def urn(self) -> str:
         return urns.make("corpuser", urns.escape(self.name))
 
 
-class State:
-    """The values of `Node.state`. They are stored, so they never change."""
+class State(IntEnum):
+    """Where a node is in its life. The values are stored, so they never change."""
 
     UNDECLARED = 0  # only named: by an edge, or by a child as its parent
     LIVE = 1
-    REMOVED = 2  # soft-deleted
+    SOFT_DELETED = 2
     DROPPED = 3  # a column that its table's schema no longer lists
-    GONE = 4  # hard-deleted
+    HARD_DELETED = 4
     ALIAS = 5  # another URN for the node that is its `parent`
 
-    EXISTING = (LIVE, REMOVED, DROPPED)
-    SHOWN = (UNDECLARED, LIVE)
+
+# An entity in one of these states has been written, and can be read by its URN.
+EXISTING = (State.LIVE, State.SOFT_DELETED, State.DROPPED)
+# A node in one of these is not deleted in any way, so lists and lineage show it.
+PRESENT = (State.UNDECLARED, State.LIVE)
 
 
 class EdgeKind(IntEnum):
@@ -72,7 +82,7 @@ class Node(Struct, array_like=True, gc=False):
     id: int
     urn: str
     kind: str
-    state: int
+    state: State
     parent: int | None
     name: str
     segment: str | None
@@ -80,7 +90,11 @@ class Node(Struct, array_like=True, gc=False):
 
     @property
     def exists(self) -> bool:
-        return self.state in State.EXISTING
+        return self.state in EXISTING
+
+    @property
+    def is_present(self) -> bool:
+        return self.state in PRESENT
 
 
 class SystemMetadata(Struct, rename="camel", omit_defaults=True, gc=False):
@@ -166,7 +180,7 @@ class Edge(Struct, gc=False):
     source: str
     relationship: str
     target: str
-    role: int
+    kind: EdgeKind
     via: str | None
 
 

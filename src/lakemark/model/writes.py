@@ -45,8 +45,9 @@ class Proposal(Struct, gc=False):
     # For deleting timeseries points: the first and last time, inclusive, or the value of one point.
     span: tuple[int, int] | None = None
     point: bytes | None = None
-    # For a rollback: the revision whose value this brings back.
+    # For a rollback: the revision whose value this brings back, if it brings one back.
     restores: int | None = None
+    undoes_run: bool = False
     # The position of the record in the request, where that differs from the proposal's.
     number: int | None = None
 

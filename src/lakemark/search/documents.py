@@ -127,9 +127,9 @@ class Documents:
             *(keyword(name, value) for name in _INHERITED_FACETS for value in facets.get(name, ())),
         ]
         context = [*indexed(owner.name), *indexed(urns.short_name(owner.urn))]
-        hidden = owner.state not in State.SHOWN
+        hidden = not owner.is_present
         for column in columns:
-            if column.state not in State.EXISTING:
+            if not column.exists:
                 continue
             sort_name, exact, name, length = _name_forms(column.name)
             rank = _COLUMN_CLASS << 50 | length | column.id

@@ -9,14 +9,13 @@ from pathlib import Path
 from lakemark.catalog.catalog import Catalog
 from lakemark.catalog.search.index_state import IndexState
 from lakemark.catalog.secrets.keys import KeySource
-from lakemark.jobs.crawler import Crawler
 from lakemark.jobs.followers.indexer import Indexer
 from lakemark.jobs.followers.shared_index import IndexWatcher, SharedIndexer
 from lakemark.jobs.followers.webhooks import webhook_jobs
 from lakemark.jobs.housekeeping import HeadWatcher, KeyWatcher, Sweeper
 from lakemark.jobs.kafka import kafka_jobs
 from lakemark.jobs.runner import BackgroundLoop
-from lakemark.jobs.tasks.queue import Loader
+from lakemark.jobs.tasks.queue import task_loops
 from lakemark.model.errors import KeyUnavailable, SetupError
 from lakemark.model.registry import Registry
 from lakemark.search.documents import Documents
@@ -71,7 +70,7 @@ def open_services(settings: Settings, owns_index: bool = True) -> Iterator[Servi
             jobs.append(Indexer(store, index, engine))
         # A load succeeds only once it is indexed, so it needs an index to watch.
         if owns_index or settings.search:
-            jobs += [Loader(store, catalog), Crawler(store, catalog)]
+            jobs += task_loops(store, catalog)
         for job in jobs:
             if settings.lead or not job.exclusive:
                 job.start()

@@ -3,30 +3,30 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from lakemark.model.records import EdgeKind, State
+from lakemark.model.records import EdgeKind
 from lakemark.store.database import Connection
+from lakemark.store.tables import EXISTING_SQL, PRESENT_SQL
 
 DEFAULT_METALAKE_ID = 1
 
 
-def _sources(db: Connection, target: int, role: EdgeKind, deleted_too: bool) -> set[int]:
-    found = {row[0] for row in db.many("source", "edges WHERE target = ? AND role = ?", target, role.value)}
+def _sources(db: Connection, target: int, kind: EdgeKind, deleted_too: bool) -> set[int]:
+    found = {row[0] for row in db.many("source", "edges WHERE target = ? AND role = ?", target, kind.value)}
     if deleted_too:
-        found.update(_deleted(db, "past_edges", "source", "p.target = ? AND p.role = ?", target, role.value))
+        found.update(_deleted(db, "past_edges", "source", "p.target = ? AND p.role = ?", target, kind.value))
     return found
 
 
 def _deleted(db: Connection, table: str, column: str, condition: str, *params: object) -> list[int]:
     """Those of a table's nodes that are deleted, or are columns of something that is."""
-    shown = State.SHOWN
     source = (
-        f"{table} p CROSS JOIN nodes n WHERE {condition} AND n.id = p.{column} AND (n.state NOT IN {shown} OR"
-        f" n.kind = 'schemaField' AND (SELECT state FROM nodes WHERE id = n.parent) NOT IN {shown})"
+        f"{table} p CROSS JOIN nodes n WHERE {condition} AND n.id = p.{column} AND (n.state NOT IN {PRESENT_SQL} OR"
+        f" n.kind = 'schemaField' AND (SELECT state FROM nodes WHERE id = n.parent) NOT IN {PRESENT_SQL})"
     )
     return [row[0] for row in db.many("n.id", source, *params)]
 
 
-def carriers(db: Connection, tag: int, deleted_too: bool) -> set[int]:
+def tag_carriers(db: Connection, tag: int, deleted_too: bool) -> set[int]:
     """What has a tag, directly or by propagation.
 
     Deleting takes a thing's tags away. With `deleted_too` it still counts, so that its history stays closed.
@@ -75,5 +75,5 @@ def former_urns(db: Connection, ids: Collection[int]) -> list[tuple[int, str]]:
 def places_of_kind(db: Connection, kind: str) -> Sequence[Sequence[Any]]:
     """(id, parent, kind) for those that exist, oldest first."""
     which = "kind = 'schemaField'" if kind == "schemaField" else "kind <> 'schemaField'"
-    rows = db.many("id, parent, kind", f"nodes WHERE kind = ? AND {which} AND state IN {State.EXISTING}", kind)
+    rows = db.many("id, parent, kind", f"nodes WHERE kind = ? AND {which} AND state IN {EXISTING_SQL}", kind)
     return sorted(rows, key=lambda row: row[0])

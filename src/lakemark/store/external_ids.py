@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection
 
 from lakemark.model.records import Node, State
+from lakemark.store import nodes
 from lakemark.store.database import Connection
 from lakemark.store.tables import NODE_COLUMNS, prefixed
 
@@ -20,7 +21,8 @@ def key_of(text: str) -> str:
 def nodes_of(db: Connection, space: str, ids: Collection[str]) -> dict[str, Node]:
     by_key = {key_of(id_): id_ for id_ in ids}
     source = "external_ids x CROSS JOIN nodes n WHERE x.space = ? AND x.key IN ?list AND n.id = x.node"
-    return {by_key[row[0]]: Node(*row[1:]) for row in db.many(f"x.key, {_NODE}", source, space, list(by_key))}
+    rows = db.many(f"x.key, {_NODE}", source, space, list(by_key))
+    return dict(zip((by_key[row[0]] for row in rows), nodes.from_rows([row[1:] for row in rows]), strict=True))
 
 
 def live_in_group(db: Connection, group: str, after: int, limit: int) -> list[tuple[str, int]]:

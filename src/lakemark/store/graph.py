@@ -4,20 +4,21 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from typing import Any, NamedTuple, cast
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from lakemark.model.records import Edge, EdgeKind, Lineage, LineageEdge, LineageNode, Node, State
+from lakemark.model.records import EXISTING, PRESENT, Edge, EdgeKind, Lineage, LineageEdge, LineageNode, Node
 from lakemark.store import nodes
 from lakemark.store.database import Connection, Row
-from lakemark.store.tables import NODE_COLUMNS, prefixed
+from lakemark.store.tables import EDGE_COLUMNS, NODE_COLUMNS, PRESENT_SQL, EdgeRow, prefixed, states_sql
 
-_SHOWN = str(State.SHOWN)
-# Those of some nodes that a caller sees.
-Seen = Callable[[Collection[int]], set[int]]
+# Those of some nodes that a caller may see.
+Visible = Callable[[Collection[int]], set[int]]
 _EDGES_AT_ONCE = 5000
 
 
-def _shown(alias: str, states: str = _SHOWN) -> str:
+def _shown(alias: str, states: str = PRESENT_SQL) -> str:
     """SQL for "this node shows". A column also needs its table to."""
     return (
         f"{alias}.state IN {states} AND ({alias}.kind <> 'schemaField' OR {alias}.parent IS NULL"
@@ -37,7 +38,7 @@ def _step_sql(upstream: bool) -> str:
     return " UNION ALL ".join(
         f"SELECT e.{near} AS near, n.id, n.urn, n.kind, n.name, e.origin FROM edges e CROSS JOIN nodes n"
         f" WHERE n.id = e.{far} AND e.{near} IN ?list AND e.role = {role} AND {_shown('n')} AND (e.origin = e.source"
-        f" OR (SELECT state FROM nodes WHERE id = e.origin) IN {_SHOWN})"
+        f" OR (SELECT state FROM nodes WHERE id = e.origin) IN {PRESENT_SQL})"
         for near, far, role in _sides(upstream)
     )
 
@@ -54,7 +55,7 @@ def _step_at(db: Connection, frontier: list[int], upstream: bool, at: int) -> li
     known.update(nodes.by_ids(db, {n.parent for n in known.values() if n.kind == "schemaField" and n.parent}, at))
 
     def shows(node: Node | None) -> bool:
-        if node is None or node.state not in State.SHOWN:
+        if node is None or not node.is_present:
             return False
         return node.kind != "schemaField" or node.parent is None or shows(known.get(node.parent))
 
@@ -66,7 +67,13 @@ def _step_at(db: Connection, frontier: list[int], upstream: bool, at: int) -> li
 
 
 def lineage(
-    db: Connection, start: Node, upstream: bool, depth: int | None, limit: int, at: int | None, seen: Seen | None = None
+    db: Connection,
+    start: Node,
+    upstream: bool,
+    depth: int | None,
+    limit: int,
+    at: int | None,
+    visible: Visible | None = None,
 ) -> Lineage:
     """Breadth first, one statement to a level. A node's depth is that of its shortest path."""
     urns = {start.id: start.urn}
@@ -78,9 +85,9 @@ def lineage(
             rows = db.many("near, id, urn, kind, name, origin", f"({_step_sql(upstream)}) AS step", frontier, frontier)
         else:
             rows = _step_at(db, frontier, upstream, at)
-        if seen is not None:
+        if visible is not None:
             named = {row[1] for row in rows} | {row[5] for row in rows}
-            if len(shown := seen(named)) < len(named):
+            if len(shown := visible(named)) < len(named):
                 rows = [row for row in rows if row[1] in shown and row[5] in shown]
         frontier, last_near, last_far = [], 0, 0
         for near, far, urn, kind, name, _ in sorted(cast(list[Row], rows)):
@@ -114,12 +121,12 @@ class EdgeQuery(Struct):
 
 
 def _edges_where(query: EdgeQuery) -> tuple[str, list[Any]]:
-    states = str((*State.SHOWN, State.REMOVED, State.DROPPED)) if query.include_removed else _SHOWN
+    states = states_sql(*PRESENT, *EXISTING) if query.include_removed else PRESENT_SQL
     where = [
         "s.id = e.source",
         "t.id = e.target",
         "o.id = e.origin",
-        f"e.role <> {EdgeKind.CONFIDENTIAL.value}",
+        f"e.role <> {EdgeKind.CONFIDENTIAL}",
         *(_shown(alias, states) for alias in "sto"),
     ]
     params: list[Any] = []
@@ -135,7 +142,7 @@ def _edges_where(query: EdgeQuery) -> tuple[str, list[Any]]:
             where.append(f"{column} IN ?list")
             params.append(values)
     if query.only_lineage:
-        where.append(f"e.role IN ({EdgeKind.FROM_TARGET.value}, {EdgeKind.TO_TARGET.value})")
+        where.append(f"e.role IN ({EdgeKind.FROM_TARGET}, {EdgeKind.TO_TARGET})")
     if query.lineage_of is not None:
         sides = [
             (near, role, ids)
@@ -157,25 +164,32 @@ def _edges_where(query: EdgeQuery) -> tuple[str, list[Any]]:
 
 
 def edges(db: Connection, query: EdgeQuery, limit: int, after: int = 0, skip: int = 0) -> list[Edge]:
-    return [Edge(*row[:6]) for row in _edge_rows(db, query, limit, after, skip)]
+    return [edge for edge, _ in _found_edges(db, query, limit, after, skip)]
 
 
-def edges_seen(db: Connection, query: EdgeQuery, seen: Seen, after: int = 0) -> Iterator[Edge]:
-    """Those whose ends are seen, and the entity that states them too."""
-    while rows := _edge_rows(db, query, _EDGES_AT_ONCE, after, 0):
-        shown = seen({id_ for row in rows for id_ in row[6:] if id_ is not None})
-        for row in rows:
-            if shown.issuperset(row[6:9]):
-                yield Edge(*row[:5], via=row[5] if row[9] in shown else None)  # type: ignore[misc]
-        after = rows[-1][0]
+def visible_edges(db: Connection, query: EdgeQuery, visible: Visible, after: int = 0) -> Iterator[Edge]:
+    """Those whose ends are visible, and the entity that states them too."""
+    while found := _found_edges(db, query, _EDGES_AT_ONCE, after, 0):
+        shown = visible({id_ for _, ids in found for id_ in ids if id_ is not None})
+        for edge, ids in found:
+            if shown.issuperset((ids.source, ids.target, ids.origin)):
+                yield edge if ids.via in shown else replace(edge, via=None)
+            after = edge.id
 
 
-def _edge_rows(db: Connection, query: EdgeQuery, limit: int, after: int, skip: int) -> list[Row]:
+class _EdgeNodes(NamedTuple):
+    source: int
+    target: int
+    origin: int
+    via: int | None
+
+
+def _found_edges(db: Connection, query: EdgeQuery, limit: int, after: int, skip: int) -> list[tuple[Edge, _EdgeNodes]]:
     where, params = _edges_where(query)
     # With an end to look up, "+ 0" keeps the planner from walking all edges in id order instead.
     anchored = any(ends is not None for ends in (query.sources, query.targets, query.lineage_of))
     order = "e.id + 0" if anchored else "e.id"
-    return db.rows(
+    rows = db.rows(
         "SELECT e.id, s.urn, e.relationship, t.urn, e.role, (SELECT urn FROM nodes WHERE id = e.via),"
         f" e.source, e.target, e.origin, e.via {where} AND {order} > ? ORDER BY {order} LIMIT ? OFFSET ?",
         *params,
@@ -183,6 +197,14 @@ def _edge_rows(db: Connection, query: EdgeQuery, limit: int, after: int, skip: i
         limit,
         skip,
     )
+    return [
+        (Edge(id_, source, relationship, target, EdgeKind(kind), via), _EdgeNodes(*ids))
+        for id_, source, relationship, target, kind, via, *ids in rows
+    ]
+
+
+def rows_where(db: Connection, condition: str, *params: Any) -> list[EdgeRow]:
+    return msgspec.convert(db.many(EDGE_COLUMNS, f"edges WHERE {condition}", *params), list[EdgeRow])
 
 
 def count_edges(db: Connection, query: EdgeQuery) -> int:
@@ -209,7 +231,7 @@ class Attachment(NamedTuple):
 
 def attachments(db: Connection, holders: Collection[int], at: int | None = None) -> list[Attachment]:
     """The tags that nodes carry directly, in the order in which they got them."""
-    select = f"SELECT source, target, note, since, id FROM {{}} WHERE source IN ?list AND role = {EdgeKind.TAG.value}"
+    select = f"SELECT source, target, note, since, id FROM {{}} WHERE source IN ?list AND role = {EdgeKind.TAG}"
     rows = db.rows(select.format("edges"), list(holders))
     if at is not None:
         rows += db.rows(select.format("past_edges") + " AND until > ?", list(holders), at)
@@ -224,7 +246,7 @@ _CHAIN = (
 _FLOWED = "EXISTS (SELECT 1 FROM flows WHERE node = c.id)"
 _CHAIN_TAGS = (
     f"c.depth, e.since, e.id, {_FLOWED}, {prefixed('h', NODE_COLUMNS)}, {prefixed('t', NODE_COLUMNS)}",
-    f"{_CHAIN} LEFT JOIN edges e ON e.source = c.id AND e.role = {EdgeKind.TAG.value}"
+    f"{_CHAIN} LEFT JOIN edges e ON e.source = c.id AND e.role = {EdgeKind.TAG}"
     " LEFT JOIN nodes t ON t.id = e.target LEFT JOIN nodes h ON h.id = c.id"
     f" WHERE c.depth = 0 OR e.id IS NOT NULL OR {_FLOWED}",
 )
@@ -238,16 +260,18 @@ def chain_tags(db: Connection, urn: str) -> tuple[Node, list[tuple[Node, Node]]]
     rows = sorted(cast(list[Row], db.many(*_CHAIN_TAGS, urn)))
     if not rows or any(row[3] for row in rows):
         return None
-    return Node(*rows[0][4:12]), [(Node(*row[4:12]), Node(*row[12:])) for row in rows if row[2] is not None]
+    tagged = [row for row in rows if row[2] is not None]
+    node, *ends = nodes.from_rows([rows[0][4:12], *(end for row in tagged for end in (row[4:12], row[12:]))])
+    return node, list(zip(ends[::2], ends[1::2], strict=True))
 
 
-def sources_of(db: Connection, target: int, role: EdgeKind) -> list[int]:
+def sources_of(db: Connection, target: int, kind: EdgeKind) -> list[int]:
     """The nodes that show, and have an edge to this one."""
     rows = db.many(
         "s.id",
         f"edges e CROSS JOIN nodes s WHERE e.target = ? AND e.role = ? AND s.id = e.source AND {_shown('s')}",
         target,
-        role.value,
+        kind.value,
     )
     return sorted({row[0] for row in rows})
 
@@ -267,6 +291,6 @@ def tagged_above_columns(db: Connection, tags: Collection[int]) -> list[int]:
     """The nodes, other than columns, that carry one of the tags directly."""
     return db.column(
         "SELECT DISTINCT e.source FROM edges e WHERE e.target IN ?list AND e.source = e.origin"
-        f" AND e.role = {EdgeKind.TAG.value} AND (SELECT kind FROM nodes WHERE id = e.source) <> 'schemaField'",
+        f" AND e.role = {EdgeKind.TAG} AND (SELECT kind FROM nodes WHERE id = e.source) <> 'schemaField'",
         list(tags),
     )

@@ -1,20 +1,28 @@
 """Reading the tree. `nodes` holds today's rows, and `past_nodes` those that they replaced."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+
+import msgspec
 
 from lakemark.model.records import Node, State
 from lakemark.model.urns import column, split_column
 from lakemark.store.database import Connection
-from lakemark.store.tables import NODE_COLUMNS, prefixed
+from lakemark.store.tables import EXISTING_SQL, NODE_COLUMNS, PRESENT_SQL, prefixed
 
+_NODES = list[Node]
 _SELECT = f"SELECT {NODE_COLUMNS} FROM nodes"
 _COLUMN = "kind = 'schemaField'"
 # Spelled as in the partial index on `kind`, which a query has to repeat to use it.
 _NOT_COLUMN = "kind <> 'schemaField'"
 
 
+def from_rows(rows: Sequence[Sequence[object]]) -> list[Node]:
+    """From rows of `NODE_COLUMNS`."""
+    return msgspec.convert(rows, _NODES)
+
+
 def _where(db: Connection, condition: str, *params: object) -> list[Node]:
-    return [Node(*row) for row in db.many(NODE_COLUMNS, f"nodes WHERE {condition}", *params)]
+    return from_rows(db.many(NODE_COLUMNS, f"nodes WHERE {condition}", *params))
 
 
 def rows_of_urns(db: Connection, urns: Collection[str], at: int | None = None) -> dict[str, Node]:
@@ -22,7 +30,7 @@ def rows_of_urns(db: Connection, urns: Collection[str], at: int | None = None) -
     found = _where(db, "urn IN ?list", list(urns)) if urns else []
     if at is not None:
         sql = f"SELECT {NODE_COLUMNS} FROM past_nodes WHERE urn IN ?list AND since <= ? AND until > ?"
-        found = [node for node in found if node.since <= at] + [Node(*row) for row in db.rows(sql, list(urns), at, at)]
+        found = [node for node in found if node.since <= at] + from_rows(db.rows(sql, list(urns), at, at))
     return {node.urn: node for node in found}
 
 
@@ -56,18 +64,16 @@ def at_segment(db: Connection, parent: int, segment: str) -> list[Node]:
 def children(db: Connection, parents: Collection[int], kinds: Collection[str], limit: int | None = None) -> list[Node]:
     """Those of some types that are neither deleted nor aliases."""
     # "|| ''" keeps the planner from starting at the index on `kind`.
-    condition = f"parent IN ?list AND kind || '' IN ?list AND state IN {State.SHOWN}"
+    condition = f"parent IN ?list AND kind || '' IN ?list AND state IN {PRESENT_SQL}"
     if limit is not None:
-        return [
-            Node(*row) for row in db.rows(f"{_SELECT} WHERE {condition} LIMIT ?", list(parents), list(kinds), limit)
-        ]
+        return from_rows(db.rows(f"{_SELECT} WHERE {condition} LIMIT ?", list(parents), list(kinds), limit))
     return _where(db, condition, list(parents), list(kinds))
 
 
 def of_kind(db: Connection, kind: str, name: str | None = None) -> list[Node]:
     """All of a type that has few, such as tags, unless deleted."""
     named, params = ("", ()) if name is None else (" AND name = ?", (name,))
-    return _where(db, f"kind = ? AND {_NOT_COLUMN} AND state IN {State.SHOWN}{named}", kind, *params)
+    return _where(db, f"kind = ? AND {_NOT_COLUMN} AND state IN {PRESENT_SQL}{named}", kind, *params)
 
 
 def all_children(db: Connection, parent: int, at: int | None = None) -> list[Node]:
@@ -75,7 +81,7 @@ def all_children(db: Connection, parent: int, at: int | None = None) -> list[Nod
     found = _where(db, "parent = ?", parent)
     if at is not None:
         sql = f"SELECT {NODE_COLUMNS} FROM past_nodes WHERE parent = ? AND since <= ? AND until > ?"
-        found = [node for node in found if node.since <= at] + [Node(*row) for row in db.rows(sql, parent, at, at)]
+        found = [node for node in found if node.since <= at] + from_rows(db.rows(sql, parent, at, at))
     return sorted((node for node in found if node.exists), key=lambda node: node.id)
 
 
@@ -97,7 +103,7 @@ def at_segments(db: Connection, places: Collection[tuple[int, str]]) -> dict[tup
 
 def has_child(db: Connection, parent: int, kinds: Collection[str] | None = None) -> bool:
     only, params = ("", ()) if kinds is None else (" AND kind || '' IN ?list", (list(kinds),))
-    sql = f"SELECT 1 FROM nodes WHERE parent = ? AND state IN {State.SHOWN}{only} LIMIT 1"
+    sql = f"SELECT 1 FROM nodes WHERE parent = ? AND state IN {PRESENT_SQL}{only} LIMIT 1"
     return bool(db.rows(sql, parent, *params))
 
 
@@ -110,7 +116,7 @@ def _as_of(db: Connection, current: list[Node], at: int) -> dict[int, Node]:
     nodes = {node.id: node for node in current if node.since <= at}
     if newer := [node.id for node in current if node.since > at]:
         sql = f"SELECT {NODE_COLUMNS} FROM past_nodes WHERE id IN ?list AND since <= ? AND until > ?"
-        nodes.update({row[0]: Node(*row) for row in db.rows(sql, newer, at, at)})
+        nodes.update({node.id: node for node in from_rows(db.rows(sql, newer, at, at))})
     return nodes
 
 
@@ -125,7 +131,7 @@ def with_ancestors(db: Connection, nodes: Iterable[Node], at: int | None = None)
             f" SELECT {prefixed('n', NODE_COLUMNS)} FROM above a CROSS JOIN nodes n WHERE n.id = a.id",
             list(wanted),
         )
-        return {**{row[0]: Node(*row) for row in rows}, **known}
+        return {node.id: node for node in from_rows(rows)} | known
     while wanted:
         level = by_ids(db, wanted, at)
         known.update(level)
@@ -155,9 +161,17 @@ def live_column_ids(db: Connection, owners: Collection[int]) -> set[int]:
 
 def child_ids(db: Connection, parents: Collection[int]) -> list[tuple[int, int]]:
     """(parent, child) for the children that are not columns, unless they were hard-deleted."""
-    present = f"state NOT IN {State.GONE, State.ALIAS}"
+    present = f"state NOT IN ({State.HARD_DELETED}, {State.ALIAS})"
     sql = f"SELECT parent, id FROM nodes WHERE parent IN ?list AND NOT {_COLUMN} AND {present}"
     return db.rows(sql, list(parents))
+
+
+def subtree_ids(db: Connection, root: int) -> list[int]:
+    """A node and all below it but the columns, each parent before its children."""
+    ids, level = [root], [root]
+    while level := [child for _, child in child_ids(db, level)]:
+        ids += level
+    return ids
 
 
 def segment_holders(db: Connection, places: Collection[tuple[int, str]]) -> dict[tuple[int, str], int]:
@@ -189,7 +203,7 @@ def ids_after(db: Connection, id_: int, limit: int) -> list[int]:
 def urns_of_kind(db: Connection, kind: str, start: int, count: int) -> tuple[list[str], int]:
     """A page of the entities of a type, oldest first, and their number. Soft-deleted ones count."""
     which = _COLUMN if kind == "schemaField" else _NOT_COLUMN
-    where = f"FROM nodes WHERE kind = ? AND {which} AND state IN {State.EXISTING}"
+    where = f"FROM nodes WHERE kind = ? AND {which} AND state IN {EXISTING_SQL}"
     page = db.column(f"SELECT urn {where} ORDER BY id LIMIT ? OFFSET ?", kind, count, start)
     return page, db.value(f"SELECT count(*) {where}", kind)
 
@@ -201,15 +215,15 @@ def owners_of_columns(db: Connection, ids: Collection[int]) -> list[tuple[int, i
 
 def page_of_children(db: Connection, parent: int, after: tuple[str, int], limit: int, at: int | None) -> list[Node]:
     """Those that have a segment and are not deleted, by segment and id."""
-    where = f"parent = ? AND segment >= ? AND (segment > ? OR id > ?) AND state IN {State.SHOWN}"
+    where = f"parent = ? AND segment >= ? AND (segment > ? OR id > ?) AND state IN {PRESENT_SQL}"
     params = (parent, after[0], *after)
     order = f" ORDER BY segment, id LIMIT {limit}"
     if at is None:
-        return [Node(*row) for row in db.rows(f"{_SELECT} WHERE {where}{order}", *params)]
+        return from_rows(db.rows(f"{_SELECT} WHERE {where}{order}", *params))
     rows = db.rows(f"{_SELECT} WHERE {where} AND since <= ?{order}", *params, at)
     past = f"SELECT {NODE_COLUMNS} FROM past_nodes WHERE {where} AND since <= ? AND until > ?{order}"
     rows += db.rows(past, *params, at, at)
-    return sorted((Node(*row) for row in rows), key=lambda node: (node.segment, node.id))[:limit]
+    return sorted(from_rows(rows), key=lambda node: (node.segment, node.id))[:limit]
 
 
 def ever_below(db: Connection, root: int, most: int) -> set[int] | None:

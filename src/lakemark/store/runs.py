@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from lakemark.model.records import Change, State
+from lakemark.model.records import EXISTING, Change, State
 from lakemark.store import log
 from lakemark.store.database import Connection
 from lakemark.store.tables import CHANGE_COLUMNS, prefixed
@@ -16,7 +16,7 @@ _CURRENT = (
 
 
 def _states(include_removed: bool) -> list[int]:
-    return list(State.EXISTING) if include_removed else [State.LIVE]
+    return list(EXISTING) if include_removed else [State.LIVE]
 
 
 def summaries(db: Connection, include_removed: bool, start: int, count: int) -> list[tuple[str, int, int]]:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from lakemark.model.records import EXISTING, PRESENT, EdgeKind, State
+
 
 class SqlTable(NamedTuple):
     name: str
@@ -19,6 +21,41 @@ def _table(name: str, columns: str, *key: str) -> SqlTable:
     typed = ((*column.split(), "bigint") for column in columns.split(","))
     return SqlTable(name, {column[0]: column[1] for column in typed}, key)
 
+
+class EdgeRow(NamedTuple):
+    """A row of `edges`. The ends are node ids."""
+
+    id: int
+    # The entity, and its aspect, that states the edge.
+    origin: int
+    aspect: str
+    source: int
+    relationship: str
+    target: int
+    kind: EdgeKind
+    via: int | None
+    note: str | None
+    since: int
+
+    @property
+    def is_lineage(self) -> bool:
+        return self.kind in (EdgeKind.FROM_TARGET, EdgeKind.TO_TARGET)
+
+    @property
+    def upstream(self) -> int:
+        return self.target if self.kind == EdgeKind.FROM_TARGET else self.source
+
+    @property
+    def downstream(self) -> int:
+        return self.source if self.kind == EdgeKind.FROM_TARGET else self.target
+
+
+def states_sql(*states: State) -> str:
+    """A list for `state IN ...`."""
+    return f"({', '.join(map(str, sorted(set(states))))})"
+
+
+PRESENT_SQL, EXISTING_SQL = states_sql(*PRESENT), states_sql(*EXISTING)
 
 NODE_COLUMNS = "id, urn, kind, state, parent, name, segment, since"
 CHANGE_COLUMNS = "revision, node, urn, aspect, value, version, previous, actor, time, run, system, restores"

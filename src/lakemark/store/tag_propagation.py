@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from lakemark.model import urns
-from lakemark.model.records import EdgeKind, Node, State
+from lakemark.model.records import EdgeKind, Node
 from lakemark.store import nodes
 from lakemark.store.database import Connection
 
@@ -22,6 +22,15 @@ class LineageStep(NamedTuple):
     downstream: int
     origin: int
     transformation: str | None
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        return self.upstream, self.downstream
+
+    @property
+    def nodes(self) -> tuple[int, int, int]:
+        """The edge counts only while all of these do."""
+        return self.upstream, self.downstream, self.origin
 
     @property
     def masks(self) -> bool:
@@ -50,22 +59,22 @@ def lineage_edges(db: Connection, ids: Collection[int], into: bool, at: int | No
 
 def stated_by(db: Connection, origins: Collection[int]) -> set[int]:
     """The downstream ends of the lineage that some entities state."""
-    end = f"CASE role WHEN {EdgeKind.FROM_TARGET.value} THEN source ELSE target END"
-    where = f"origin IN ?list AND role + 0 IN ({EdgeKind.FROM_TARGET.value}, {EdgeKind.TO_TARGET.value})"
+    end = f"CASE role WHEN {EdgeKind.FROM_TARGET} THEN source ELSE target END"
+    where = f"origin IN ?list AND role + 0 IN ({EdgeKind.FROM_TARGET}, {EdgeKind.TO_TARGET})"
     return {row[0] for row in db.many(end, f"edges WHERE {where}", list(origins))} if origins else set()
 
 
 def shown_nodes(db: Connection, ids: Collection[int], at: int | None = None) -> dict[int, Node]:
     """A column also needs its table to show."""
-    found = {id_: node for id_, node in nodes.by_ids(db, ids, at).items() if node.state in State.SHOWN}
+    found = {id_: node for id_, node in nodes.by_ids(db, ids, at).items() if node.is_present}
     owners = {node.parent for node in found.values() if node.kind == urns.COLUMN and node.parent}
-    shown = {id_ for id_, node in nodes.by_ids(db, owners, at).items() if node.state in State.SHOWN}
+    shown = {id_ for id_, node in nodes.by_ids(db, owners, at).items() if node.is_present}
     return {id_: n for id_, n in found.items() if n.kind != urns.COLUMN or not n.parent or n.parent in shown}
 
 
 def blocks(db: Connection, downstream: Collection[int], at: int | None = None) -> set[tuple[int, int]]:
     """(upstream, downstream) for the blocked edges into some nodes."""
-    where = f"source IN ?list AND role = {EdgeKind.BLOCK.value}"
+    where = f"source IN ?list AND role = {EdgeKind.BLOCK}"
     rows = _held(db, "target, source", "edges", where, at, list(downstream)) if downstream else ()
     return {(up, down) for up, down in rows}
 
@@ -73,7 +82,7 @@ def blocks(db: Connection, downstream: Collection[int], at: int | None = None) -
 def open_edges(db: Connection, ids: Collection[int], into: bool, at: int | None = None) -> set[tuple[int, int]]:
     """(upstream, downstream) for the edges that carry tags: between two columns, or two things that are not."""
     edges = [edge for edge in lineage_edges(db, ids, into, at) if not edge.masks]
-    shown = shown_nodes(db, {id_ for edge in edges for id_ in edge[:3]}, at)
+    shown = shown_nodes(db, {id_ for edge in edges for id_ in edge.nodes}, at)
     pairs = {
         (up, down)
         for up, down, origin, _ in edges
@@ -96,14 +105,14 @@ def reached(db: Connection, ids: Collection[int], at: int | None = None) -> set[
 
 def sources(db: Connection, ids: Collection[int], tags: Collection[int], at: int | None = None) -> set[Pair]:
     """Which of the tags the nodes carry directly."""
-    where = f"source IN ?list AND role = {EdgeKind.TAG.value}"
+    where = f"source IN ?list AND role = {EdgeKind.TAG}"
     rows = _held(db, "source, target", "edges", where, at, list(ids)) if ids else ()
     return {(node, tag) for node, tag in rows if tag in tags}
 
 
 def holders(db: Connection, tags: Collection[int]) -> set[int]:
     """What carries one of the tags directly, in any state."""
-    source = f"edges WHERE target IN ?list AND role = {EdgeKind.TAG.value}"
+    source = f"edges WHERE target IN ?list AND role = {EdgeKind.TAG}"
     return {row[0] for row in db.many("source", source, list(tags))} if tags else set()
 
 

@@ -6,16 +6,15 @@ from litestar import get, post
 
 from lakemark.api.call import Call, Reply
 from lakemark.catalog.access import grant_targets, roles
-from lakemark.catalog.assets import browsing
-from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.assets.systems import systems_by_name
+from lakemark.catalog.core.snapshot import Snapshot, Transaction
 from lakemark.catalog.notifications.webhooks import Selection
 from lakemark.model import codec, limits
 from lakemark.model.access import OWN_PRIVILEGES, Effect, Holder
 from lakemark.model.errors import Invalid
 from lakemark.web.forms import Form, no_form
-from lakemark.web.pages import page, read, see
-from lakemark.web.text import link
+from lakemark.web.pages import page, read, see, write
+from lakemark.web.text import link, sorted_by_name
 
 
 async def _page(call: Call, name: str, **values: Any) -> Reply:
@@ -51,29 +50,31 @@ async def list_roles(request: Call) -> Reply:
             "metalake": metalake,
             "metalakes": snapshot.metalakes(),
             "roles": roles.roles_in(snapshot, metalake),
-            "systems": [node for node in browsing.systems(snapshot) if node.parent == metalake.id],
-            "tags": sorted(snapshot.tags(metalake), key=lambda tag: tag.name.casefold()),
+            "systems": [node for node in systems_by_name(snapshot) if node.parent == metalake.id],
+            "tags": sorted_by_name(snapshot.tags(metalake)),
         }
 
     return await _page(request, "roles", privileges=OWN_PRIVILEGES, **await read(request, work))
 
 
-def _change_role(edit: Editor, action: str, form: Form) -> None:
-    metalake, name = grant_targets.metalake_named(edit, form.required("metalake")), form.required("role")
+def _change_role(transaction: Transaction, action: str, form: Form) -> None:
+    metalake, name = grant_targets.metalake_named(transaction, form.required("metalake")), form.required("role")
     match action:
         case "create":
-            roles.create_role(edit, metalake, name, {}, [])
+            roles.create_role(transaction, metalake, name, {}, [])
         case "delete":
-            roles.delete_role(edit, metalake, name)
+            roles.delete_role(transaction, metalake, name)
         case "grant" | "revoke":
-            on = grant_targets.entity(edit, form.text("urn") or form.required("on"), deleted_too=action == "revoke")
+            on = grant_targets.entity(
+                transaction, form.text("urn") or form.required("on"), deleted_too=action == "revoke"
+            )
             by_tag = on.kind == "tag" if action == "grant" else form.flag("by_tag")
             effect: Effect = codec.convert(form.required("effect"), Effect, "effect")  # type: ignore[arg-type]
             grant = roles.Grant(on, form.required("privilege"), effect, by_tag)
-            roles.set_grant(edit, metalake, name, grant, action == "grant")
+            roles.set_grant(transaction, metalake, name, grant, action == "grant")
         case "give" | "take":
             holder = Holder("group" if form.text("kind") == "group" else "user", form.required("holder"))
-            roles.set_holder(edit, metalake, name, holder, action == "give")
+            roles.set_holder(transaction, metalake, name, holder, action == "give")
         case other:
             raise no_form(other)
 
@@ -81,14 +82,14 @@ def _change_role(edit: Editor, action: str, form: Form) -> None:
 @post("/ui/admin/roles/{action:str}")
 async def change_roles(request: Call) -> Reply:
     form, action = await Form.of(request), request.segment("action")
-    await request.catalog.tree.edit(request.caller, lambda edit: _change_role(edit, action, form))
+    await write(request, lambda transaction: _change_role(transaction, action, form))
     return see(form.back(link("/ui/admin/roles", metalake=form.text("metalake"))))
 
 
 async def _tokens(call: Call, made: str | None) -> Reply:
     accounts = call.catalog.accounts
     users = [] if call.caller.limited else await accounts.users(call.caller)
-    systems = await read(call, browsing.systems)
+    systems = await read(call, systems_by_name)
     values = {"tokens": await accounts.tokens(call.caller), "accounts": users, "systems": systems}
     return await _page(call, "tokens", made=made, **values)
 

@@ -6,54 +6,60 @@ from typing import Any
 from litestar import get, post
 
 from lakemark.api.call import Call, Reply
+from lakemark.catalog.assets import descriptions
 from lakemark.catalog.assets.entity_details import header_of
-from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.governance import curating, tag_propagation, tagging
+from lakemark.catalog.core.snapshot import Snapshot, Transaction
+from lakemark.catalog.governance import glossary, owners, tag_propagation, tags
+from lakemark.catalog.governance.glossary import TERM, TERM_GROUP
 from lakemark.model.records import Node
 from lakemark.web.forms import Form, no_form
-from lakemark.web.pages import page, read, see
-from lakemark.web.text import entity_link
+from lakemark.web.pages import page, read, see, write
+from lakemark.web.text import entity_link, sorted_by_name
 
 _OFFERED = 1000
-_VOCABULARY = ("tag", curating.TERM, curating.TERM_GROUP)
 # By form, what it offers to choose from.
 _FORMS: dict[str, Callable[[Snapshot], list[Node]]] = {
     "description": lambda snapshot: [],
     "name": lambda snapshot: [],
-    "tag": lambda snapshot: sorted(snapshot.tags(None), key=lambda tag: tag.name.casefold()),
-    "term": lambda snapshot: curating.vocabulary(snapshot, curating.TERM),
-    "owner": lambda snapshot: curating.vocabulary(snapshot, *curating.OWNER_KINDS),
+    "tag": lambda snapshot: snapshot.tags(None),
+    "term": lambda snapshot: snapshot.of_kind(TERM),
+    "owner": lambda snapshot: [node for kind in owners.OWNER_KINDS for node in snapshot.of_kind(kind)],
 }
 
 
-def _term(edit: Editor, form: Form) -> Node:
-    return curating.named(edit, form.required("term"), curating.TERM)
-
-
-_CHANGES: dict[str, Callable[[Editor, Node, Form], object]] = {
-    "description": lambda edit, node, form: curating.describe(edit, node, form.text("description")),
-    "name": lambda edit, node, form: curating.rename(
-        edit, curating.named(edit, node.urn, *_VOCABULARY), form.required("name")
-    ),
-    "tag": lambda edit, node, form: tagging.change_by_name(
-        edit, node.urn, [form.required("tag")], [], form.flag("propagate") or None
-    ),
-    "untag": lambda edit, node, form: tagging.change_by_name(edit, node.urn, [], [form.required("tag")]),
-    "term": lambda edit, node, form: tagging.attach(edit, node, [_term(edit, form).urn], [], tagging.TERMS),
-    "unterm": lambda edit, node, form: tagging.attach(edit, node, [], [_term(edit, form)], tagging.TERMS),
-    "owner": lambda edit, node, form: curating.add_owner(
-        edit, node, form.required("owner"), form.required("kind"), form.required("role")
-    ),
-    "unowner": lambda edit, node, form: curating.remove_owner(edit, node, form.required("owner")),
-    "block": lambda edit, node, form: tag_propagation.set_block(
-        edit, form.required("upstream"), node.urn, form.flag("blocked")
-    ),
-    "propagate": lambda edit, node, form: tag_propagation.set_propagation(
-        edit, curating.named(edit, node.urn, "tag").urn, form.flag("propagate")
-    ),
-    "delete": lambda edit, node, form: curating.retire(edit, curating.named(edit, node.urn, *_VOCABULARY)),
-}
+def _change(transaction: Transaction, what: str, form: Form) -> None:
+    node = transaction.named(form.required("urn"))
+    match what:
+        case "description":
+            descriptions.describe(transaction, node, form.text("description"))
+        case "name" if node.kind == tags.TAG:
+            tags.rename(transaction, node, form.required("name"))
+        case "name":
+            glossary.rename(transaction, transaction.named(node.urn, tags.TAG, TERM, TERM_GROUP), form.required("name"))
+        case "delete" if node.kind == tags.TAG:
+            tags.delete(transaction, node)
+        case "delete":
+            glossary.delete(transaction, transaction.named(node.urn, tags.TAG, TERM, TERM_GROUP))
+        case "tag":
+            tags.attach_by_name(transaction, node.urn, [form.required("tag")], propagate=form.flag("propagate") or None)
+        case "untag":
+            tags.attach_by_name(transaction, node.urn, remove=[form.required("tag")])
+        case "term":
+            glossary.attach(transaction, [node], add=[transaction.named(form.required("term"), TERM)])
+        case "unterm":
+            glossary.attach(transaction, [node], remove=[transaction.named(form.required("term"), TERM)])
+        case "owner":
+            who = owners.urn_for(transaction, form.required("owner"), form.required("kind"))
+            owners.add(transaction, [node], [owners.Owner(who, form.required("role"))])
+        case "unowner":
+            owners.remove(transaction, [node], [form.required("owner")])
+        case "block":
+            tag_propagation.set_block(transaction, form.required("upstream"), node.urn, form.flag("blocked"))
+        case "propagate":
+            tag = transaction.named(node.urn, tags.TAG)
+            tag_propagation.set_propagation(transaction, tag.urn, form.flag("propagate"))
+        case other:
+            raise no_form(other)
 
 
 @get("/ui/edit/{what:str}")
@@ -63,7 +69,7 @@ async def show_form(request: Call) -> Reply:
         raise no_form(what)
 
     def work(snapshot: Snapshot) -> dict[str, Any]:
-        return {"subject": header_of(snapshot, urn), "offered": _FORMS[what](snapshot)[:_OFFERED]}
+        return {"subject": header_of(snapshot, urn), "offered": sorted_by_name(_FORMS[what](snapshot))[:_OFFERED]}
 
     return await page(request, "edit", what=what, **await read(request, work))
 
@@ -71,11 +77,8 @@ async def show_form(request: Call) -> Reply:
 @post("/ui/edit/{what:str}")
 async def change(request: Call) -> Reply:
     what, form = request.segment("what"), await Form.of(request)
-    if what not in _CHANGES:
-        raise no_form(what)
-    urn = form.required("urn")
-    await request.catalog.tree.edit(request.caller, lambda edit: _CHANGES[what](edit, curating.named(edit, urn), form))
-    return see(form.back(entity_link(urn)))
+    await write(request, lambda transaction: _change(transaction, what, form))
+    return see(form.back(entity_link(form.required("urn"))))
 
 
 ROUTES = [show_form, change]

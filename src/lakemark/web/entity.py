@@ -8,8 +8,11 @@ from lakemark.api.call import Call, Reply
 from lakemark.catalog.assets import browsing
 from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.entity_details import EntityDetails, details_of, header_of
+from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.governance import curating, tagging
+from lakemark.catalog.governance.glossary import TERM, TERM_GROUP
+from lakemark.catalog.governance.owners import OWNER_KINDS
+from lakemark.catalog.governance.tag_inheritance import effective_tags
 from lakemark.catalog.lineage.neighbours import neighbours
 from lakemark.model import propagation
 from lakemark.model.errors import NotFound
@@ -28,10 +31,10 @@ _KNOWN_BY_LINEAGE = ("chart", "dashboard", "dataJob", "schemaField")
 # For what other entities point at: the heading of their list, the search page's parameter, and the search field.
 _USES = {
     "tag": ("Covers", "tag", ""),
-    curating.TERM: ("Used on", "term", "glossaryTerms"),
-    curating.TERM_GROUP: ("Holds", "", "parentNode"),
+    TERM: ("Used on", "term", "glossaryTerms"),
+    TERM_GROUP: ("Holds", "", "parentNode"),
     "domain": ("In this domain", "domain", "domains"),
-    **dict.fromkeys(curating.OWNER_KINDS, ("Owns", "owner", "owners")),
+    **dict.fromkeys(OWNER_KINDS, ("Owns", "owner", "owners")),
 }
 
 
@@ -49,7 +52,7 @@ async def _uses(call: Call, details: EntityDetails) -> dict[str, Any] | None:
         return None
     heading, parameter, field = _USES[node.kind]
     query = Search(filter=((Criterion(field, (node.urn,)),),)) if field else Search(tags=(node.urn,))
-    found = await call.catalog.search.window(call.caller, query, paging.start, paging.size)
+    found = await call.catalog.search.window(call.caller, query, *paging.window)
     params = {parameter: node.urn} if parameter else None
     hits = await hit_cards(call, found)
     return {"heading": heading, "params": params, "hits": hits, "total": found.total, "paging": paging}
@@ -61,12 +64,12 @@ async def overview(request: Call) -> Reply:
     paging = Paging.of(request, _COLUMNS)
 
     def work(snapshot: Snapshot) -> tuple[EntityDetails, dict[str, Any]]:
-        details = details_of(snapshot, urn, moment, find, paging.start, paging.size)
+        details = details_of(snapshot, urn, moment, find, paging.window)
         node, found = details.subject.card.node, browsing.Children([], None)
-        if node.state != State.GONE and node.segment:
+        if node.state != State.HARD_DELETED and node.segment:
             found = browsing.children(snapshot, urn, CHILDREN, None, moment, with_columns=False)
         sides = {"Reads": True, "Feeds": False} if node.kind in _KNOWN_BY_LINEAGE else {}
-        beside = {side: neighbours(snapshot, details.subject, up, 0, _NEIGHBOURS) for side, up in sides.items()}
+        beside = {side: neighbours(snapshot, details.subject, up, Window(0, _NEIGHBOURS)) for side, up in sides.items()}
         children = cards(snapshot, found.nodes, details.subject.at)
         return details, {"children": children, "cursor": found.cursor, "beside": beside}
 
@@ -91,7 +94,7 @@ async def why(request: Call) -> Reply:
 
     def work(snapshot: Snapshot) -> dict[str, Any]:
         subject = header_of(snapshot, urn, moment)
-        found = next((one for one in tagging.effective_tags(snapshot, urn, moment) if one.tag.urn == tag), None)
+        found = next((one for one in effective_tags(snapshot, urn, moment) if one.tag.urn == tag), None)
         if found is None:
             raise NotFound("it no longer has this tag")
         way = cards(snapshot, [*found.via, subject.card.node], subject.at)

@@ -6,9 +6,10 @@ from litestar import get
 
 from lakemark.api.call import Call, Reply
 from lakemark.catalog.assets.entity_details import header_of
+from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.history import timeline
-from lakemark.catalog.history.changelog import Moment
+from lakemark.catalog.history.diff import changes_between
 from lakemark.web.pages import page, read
 
 _STEPS = 30
@@ -32,7 +33,7 @@ async def diff(request: Call) -> Reply:
 
     def work(snapshot: Snapshot) -> dict[str, Any]:
         subject = header_of(snapshot, urn) if urn else None
-        return {"subject": subject, "diff": timeline.diff(snapshot, start or Moment(0), end, urn, _STEPS, cursor)}
+        return {"subject": subject, "diff": changes_between(snapshot, start or Moment(0), end, urn, _STEPS, cursor)}
 
     return await page(request, "diff", **await read(request, work))
 

@@ -8,6 +8,7 @@ from lakemark.api.call import Call, Reply
 from lakemark.catalog.assets import browsing
 from lakemark.catalog.assets.cards import Card, cards
 from lakemark.catalog.assets.entity_details import header_of
+from lakemark.catalog.assets.systems import systems_by_name
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.history import timeline
 from lakemark.model.queries import Search
@@ -32,7 +33,7 @@ async def _counted(call: Call, systems: list[Card]) -> list[tuple[Card, dict[str
 @get("/")
 async def front(request: Call) -> Reply:
     def work(snapshot: Snapshot) -> tuple[int, list[Card], list[timeline.Step]]:
-        systems = browsing.systems(snapshot)
+        systems = systems_by_name(snapshot)
         recent = timeline.timeline(snapshot, None, _RECENT).steps[:_RECENT]
         return len(systems), cards(snapshot, systems[:_SYSTEMS_ON_FRONT]), recent
 
@@ -55,8 +56,8 @@ async def browse(request: Call) -> Reply:
         total, systems = await read(
             request,
             lambda snapshot: (
-                len(found := browsing.systems(snapshot)),
-                cards(snapshot, found[paging.start :][: paging.size]),
+                len(found := systems_by_name(snapshot)),
+                cards(snapshot, paging.window.of(found)),
             ),
         )
         return await page(request, "systems", total=total, systems=await _counted(request, systems), paging=paging)

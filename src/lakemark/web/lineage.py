@@ -5,6 +5,7 @@ from litestar import get
 from lakemark.api.call import Call, Reply, reply
 from lakemark.catalog.assets.cards import Card, cards, names_of
 from lakemark.catalog.assets.entity_details import details_of, header_of
+from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.lineage import neighbours
 from lakemark.catalog.lineage.impact import impact_of
@@ -74,7 +75,9 @@ async def next_to(request: Call) -> Reply:
 
     def work(snapshot: Snapshot) -> list[Json]:
         subject = header_of(snapshot, urn, moment)
-        return [_box(box, subject.at) for box in neighbours.neighbours(snapshot, subject, upstream, start, count)]
+        return [
+            _box(box, subject.at) for box in neighbours.neighbours(snapshot, subject, upstream, Window(start, count))
+        ]
 
     return reply(await read(request, work), headers=HEADERS)
 
@@ -84,7 +87,7 @@ async def columns(request: Call) -> Reply:
     urn, moment = request.required("urn"), as_of(request)
 
     def work(snapshot: Snapshot) -> Json:
-        details = details_of(snapshot, urn, moment, "", 0, _COLUMNS)
+        details = details_of(snapshot, urn, moment, "", Window(0, _COLUMNS))
         ids = [card.node.id for card in details.columns]
         edges = neighbours.column_edges(snapshot, ids, details.subject.at, 1, _HOP_EDGES)
         listed = [_column(card) for card in details.columns]
@@ -119,7 +122,7 @@ async def impact(request: Call) -> Reply:
     def work(snapshot: Snapshot) -> Json:
         subject = header_of(snapshot, urn, moment)
         found = impact_of(snapshot, [subject.card.node], subject.at)[0]
-        shown = found.dependents[paging.start :][: paging.size]
+        shown = paging.window.of(found.dependents)
         owners = names_of(snapshot, {owner for one in shown for owner in one.owners}, subject.at)
         return {"subject": subject, "dependents": shown, "total": len(found.dependents), "owners": owners}
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from lakemark import __version__
 from lakemark.api.call import Call, Reply
 from lakemark.api.door import Failure
-from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.history.changelog import Moment
+from lakemark.catalog.core.moments import Moment
+from lakemark.catalog.core.paging import Window
+from lakemark.catalog.core.snapshot import Snapshot, Transaction
 from lakemark.web import assets, text
 
 if TYPE_CHECKING:
@@ -39,8 +40,8 @@ class Paging(NamedTuple):
         return cls(call.number("page", 1, 1, _LAST_PAGE), size)
 
     @property
-    def start(self) -> int:
-        return (self.number - 1) * self.size
+    def window(self) -> Window:
+        return Window((self.number - 1) * self.size, self.size)
 
 
 class Here:
@@ -112,4 +113,8 @@ def as_of(call: Call) -> Moment | None:
 
 
 async def read(call: Call, work: Callable[[Snapshot], T]) -> T:
-    return await call.catalog.tree.read(call.caller, work)
+    return await call.catalog.read(call.caller, work)
+
+
+async def write(call: Call, work: Callable[[Transaction], T]) -> T:
+    return await call.catalog.write(call.caller, work)

@@ -58,9 +58,7 @@ def _search(call: Call, chosen: dict[str, tuple[str, ...]]) -> Search:
 
 
 async def hit_cards(call: Call, found: Page) -> list[Card]:
-    return await read(
-        call, lambda snapshot: cards(snapshot, snapshot.authorizer.seen(entity.node for entity in found.entities))
-    )
+    return await read(call, lambda snapshot: cards(snapshot, [entity.node for entity in found.entities]))
 
 
 async def _values(call: Call, name: str, found: Page, hits: Sequence[Card]) -> list[FacetValue]:
@@ -85,7 +83,7 @@ async def _values(call: Call, name: str, found: Page, hits: Sequence[Card]) -> l
 async def search(request: Call) -> Reply:
     chosen, paging = _chosen(request), Paging.of(request, _HITS)
     query = replace(_search(request, chosen), facets=tuple(field for _, field in _FACETS.values()))
-    found = await request.catalog.search.window(request.caller, query, paging.start, paging.size)
+    found = await request.catalog.search.window(request.caller, query, *paging.window)
     hits = await hit_cards(request, found)
     counts = {}
     for name in _FACETS:

@@ -9,11 +9,9 @@ from litestar import get, post
 from litestar.datastructures import UploadFile
 
 from lakemark.api.call import Call, Reply
-from lakemark.catalog.assets import browsing
 from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.entity_details import header_of
-from lakemark.catalog.assets.systems import create_system, find_system
-from lakemark.catalog.core.node_ids import by_ids
+from lakemark.catalog.assets.systems import NewSystem, create_system, find_system, systems_by_name
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.ingestion.crawl.operations import Registration, report_of
 from lakemark.catalog.ingestion.csv.job_state import JobSettings, JobState
@@ -24,7 +22,7 @@ from lakemark.model.addresses import URL, ConnectionFailed
 from lakemark.model.descriptions import properties_of
 from lakemark.model.errors import Invalid, NotFound, clip
 from lakemark.web.forms import Form, no_form
-from lakemark.web.pages import Paging, page, read, see
+from lakemark.web.pages import Paging, page, read, see, write
 from lakemark.web.text import link
 
 _SCHEDULES = {
@@ -45,8 +43,8 @@ async def sources(request: Call) -> Reply:
     paging = Paging.of(request, 50)
 
     def work(snapshot: Snapshot) -> tuple[list[str], list[Any]]:
-        found = browsing.systems(snapshot)
-        shown = found[paging.start :][: paging.size]
+        found = systems_by_name(snapshot)
+        shown = paging.window.of(found)
         urls = [properties_of(stored).get(URL) for stored in snapshot.described(shown)]
         return [node.name for node in found], list(zip(cards(snapshot, shown), urls, strict=True))
 
@@ -109,7 +107,7 @@ async def upload(request: Call) -> Reply:
             files[part], settings.labels[part] = given.file, clip(given.filename, 100)
     if "structures" not in files:
         raise Invalid("choose a file of structures")
-    name, tree = form.required("system"), request.catalog.tree
+    name = form.required("system")
     try:
         system = await read(request, lambda snapshot: find_system(snapshot, name))
     except NotFound:
@@ -117,7 +115,8 @@ async def upload(request: Call) -> Reply:
             raise
         # A bad header must not leave an empty system behind.
         await asyncio.to_thread(check_headers, settings, files)
-        system = await tree.edit(request.caller, lambda edit: create_system(edit, name))
+        new = NewSystem(name=name, external_id=name)
+        system = await write(request, lambda transaction: create_system(transaction, request.catalog.secrets, new))
     job = await submit_load(request.catalog.jobs, request.caller, system, settings, files)
     return see(f"/ui/jobs/{job.id}")
 
@@ -128,8 +127,12 @@ async def job(request: Call) -> Reply:
     found = await request.catalog.jobs.get(request.caller, id_, wait)
     if found.status == "external":
         raise NotFound(f"the job {id_} is a connector's")
-    system = next(iter(await read(request, lambda snapshot: by_ids(snapshot, [found.subject]))), None)
-    values = {"state": _with_state(found)[1], "report": report_of(request.caller, found), "system": system}
+    system = await read(request, lambda snapshot: snapshot.by_id(found.subject))
+    values = {
+        "state": _with_state(found)[1],
+        "report": report_of(request.caller, found),
+        "system": system if system and system.is_present else None,
+    }
     return await page(request, "job", job=found, **values)
 
 

@@ -83,6 +83,10 @@ def place(above: Iterable[Node]) -> list[Node]:
     return [node for node in above if node.urn != urns.DEFAULT_METALAKE]
 
 
+def sorted_by_name(found: Iterable[Node]) -> list[Node]:
+    return sorted(found, key=lambda node: node.name.casefold())
+
+
 def urn_label(urn: str) -> str:
     return urns.label(urn)
 

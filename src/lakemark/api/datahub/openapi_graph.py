@@ -73,9 +73,9 @@ def _render(edge: Edge) -> Json:
         "source": {"urn": edge.source, "entityType": urns.kind_of(edge.source)},
         "destination": {"urn": edge.target, "entityType": urns.kind_of(edge.target)},
     }
-    if edge.role == EdgeKind.FROM_TARGET:
+    if edge.kind == EdgeKind.FROM_TARGET:
         result.update(upstream=edge.target, downstream=edge.source)
-    elif edge.role == EdgeKind.TO_TARGET:
+    elif edge.kind == EdgeKind.TO_TARGET:
         result.update(upstream=edge.source, downstream=edge.target)
     return {**result, "via": edge.via} if edge.via else result
 

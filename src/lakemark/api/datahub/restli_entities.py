@@ -9,6 +9,8 @@ from lakemark.api.datahub.envelopes import restli_entity
 from lakemark.api.datahub.filters import WireFilter, WireSort, read_filter
 from lakemark.api.datahub.restli_aspects import TimeSpan, ingest
 from lakemark.api.datahub.restli_runs import rollback_report
+from lakemark.catalog.core import deletion
+from lakemark.catalog.core.paging import Window
 from lakemark.formats.proposals import LegacySnapshot, Record
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
@@ -65,8 +67,8 @@ async def delete(call: Call, body: _Delete) -> Json:
     if body.aspect_name or body.start_time_millis is not None or body.end_time_millis is not None:
         rows, points = 0, await catalog.timeseries.delete(call.caller, body.urn, body.aspect_name, body.span)
     else:
-        deletion = await catalog.writes.delete(call.caller, body.urn)
-        rows, points = deletion.aspects, deletion.points
+        deleted = await catalog.write(call.caller, lambda transaction: deletion.delete_entity(transaction, body.urn))
+        rows, points = deleted.aspects, deleted.points
     return {"urn": body.urn, "rows": rows, "timeseriesRows": points}
 
 
@@ -101,7 +103,7 @@ async def search(call: Call, body: _Search) -> Json:
 
 @entities.action("listUrns")
 async def list_urns(call: Call, body: _Listing) -> Json:
-    found, total = await call.catalog.entities.urns(call.caller, body.entity, body.start, body.count)
+    found, total = await call.catalog.entities.urns(call.caller, body.entity, Window(body.start, body.count))
     return {"entities": found, "start": body.start, "count": len(found), "total": total}
 
 

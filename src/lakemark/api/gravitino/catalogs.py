@@ -74,7 +74,7 @@ class Catalogs(Switchable):
         instance = properties.get(_INSTANCE, document["name"]).strip()
         if not instance and scope.parent.urn != urns.DEFAULT_METALAKE:
             raise Invalid(f'"{_INSTANCE}" can be empty only in the metalake "default"')
-        scope.edit.make_room(scope.parent, document["name"])
+        scope.edit.free_name(scope.parent, document["name"])
 
         def urn_of(name: str) -> str:
             return Minter(platform, name and scoped(scope.parent.urn, name)).system
@@ -83,7 +83,7 @@ class Catalogs(Switchable):
         found = scope.view.node(urn_of(instance))
         if found and found.urn == urn_of(instance) and not scope.edit.current(found.urn, SETTINGS):
             return found.urn
-        return scope.edit.mint(instance, urn_of)
+        return scope.edit.new_urn(instance, urn_of)
 
     def alias(self, scope: Scope, node: Node, name: str) -> str | None:
         minter = Minter.of(node.urn, {})

@@ -5,7 +5,7 @@ from lakemark.api.gravitino.catalogs import Opened
 from lakemark.api.gravitino.objects import locate
 from lakemark.api.gravitino.routing import OBJECT, on, reading
 from lakemark.api.gravitino.scopes import Scope
-from lakemark.model.access import REVEAL
+from lakemark.model.access import Right
 from lakemark.model.codec import Json
 
 _JDBC = "jdbc-user-password"
@@ -21,7 +21,7 @@ _PROPERTIES = {
 async def credentials(call: Call) -> Json:
     def work(scope: Scope) -> Opened:
         target = locate(scope, call.segment("type"), call.segment("full_name"), ("catalog", "fileset"))
-        scope.view.authorizer.require(target.chain[0], REVEAL, "see the credentials of")
+        scope.view.authorizer.require(target.chain[0], Right.REVEAL, "see the credentials of")
         return Opened.of(scope, target.chain[0].segment or "")
 
     opened = await reading(call, 1, work)

@@ -108,8 +108,8 @@ class Kind(ABC):
 
     def mint(self, scope: Scope, document: Json) -> str:
         if self.has_segment:
-            scope.edit.make_room(scope.parent, document["name"])
-        return scope.edit.mint(document["name"], lambda name: self.urn(scope, name))
+            scope.edit.free_name(scope.parent, document["name"])
+        return scope.edit.new_urn(document["name"], lambda name: self.urn(scope, name))
 
     def read(self, scope: Scope, body: Json, document: Json) -> None:
         """Add this kind's own fields of a create request to the new document."""
@@ -141,7 +141,7 @@ class Kind(ABC):
         return properties
 
     def drop(self, scope: Scope, node: Node) -> None:
-        scope.edit.delete(node)
+        scope.edit.hard_delete(node)
 
 
 class Asset(Kind):

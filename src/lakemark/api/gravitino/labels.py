@@ -14,10 +14,11 @@ from lakemark.api.gravitino.lifecycle import require, show
 from lakemark.api.gravitino.objects import Located, as_objects, locate
 from lakemark.api.gravitino.routing import OBJECT, body_of, editing, reading, route
 from lakemark.api.gravitino.scopes import Scope
-from lakemark.catalog.governance.tagging import check_tag_name
+from lakemark.catalog.core import deletion
 from lakemark.model import limits
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, TooLarge, clip
+from lakemark.model.names import check_name
 from lakemark.model.records import EdgeKind, Node
 
 # A label, and whether the object inherits it.
@@ -37,11 +38,10 @@ class Label(Kind):
     def attach(self, scope: Scope, node: Node, add: list[Node], remove: list[Node]) -> None: ...
 
     def check_name(self, scope: Scope, name: str) -> None:
-        check_tag_name(name)
+        check_name(name)
 
     def drop(self, scope: Scope, node: Node) -> None:
-        scope.edit.forget(node)
-        scope.edit.delete(node)
+        deletion.delete_everywhere(scope.edit, node)
 
     def carried(self, scope: Scope, target: Located, each_level: bool = False) -> list[Carried]:
         found = [(label, inherited or target.is_stand_in) for label, inherited in self.by_level(scope, target.chain)]

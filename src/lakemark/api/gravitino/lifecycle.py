@@ -12,6 +12,8 @@ from lakemark.api.gravitino.fields import Strings
 from lakemark.api.gravitino.kinds import PROPERTIES, Change, Kind
 from lakemark.api.gravitino.routing import CATALOG, METALAKE, SCHEMA, Handler, body_of, editing, reading, route
 from lakemark.api.gravitino.scopes import Scope
+from lakemark.catalog.assets import descriptions
+from lakemark.catalog.governance import owners
 from lakemark.model import limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.descriptions import description_of, properties_of
@@ -95,9 +97,9 @@ def create(kind: Kind, scope: Scope, body: Json) -> Json:
         raise Exists(kind.word, name, str(error)) from None
     # A nested schema's own name is the last part of its full one.
     own_name = name.rpartition(":")[2] if kind.word == "schema" else name
-    edit.describe(urn, own_name, document["comment"], kind.stored_properties(document["properties"]))
+    edit.create(urn, own_name, document["comment"], kind.stored_properties(document["properties"]))
     kind.place(kind.destination(scope, document), urn)
-    edit.own(urn)
+    owners.give_to_creator(edit, urn)
     kind.write(scope, urn, None, document)
     edit.flush()
     return load(kind, scope, name)
@@ -138,12 +140,12 @@ def alter(kind: Kind, scope: Scope, name: str, body: Json) -> Json:
         if kind.is_taken(target, new["name"]):
             raise Exists(kind.word, new["name"])
         if kind.has_segment:
-            edit.make_room(target.parent, new["name"])
+            edit.free_name(target.parent, new["name"])
         edit.rename(node, new["name"], kind.alias(target, node, new["name"]))
     if has_moved:
         kind.place(target, node.urn)
     if new["comment"] != old["comment"]:
-        edit.set_description(node, new["comment"])
+        descriptions.describe(edit, node, new["comment"])
     if new["properties"] != old["properties"]:
         edit.set_properties(node, kind.stored_properties(new["properties"]))
     kind.write(target, node.urn, old, new)

@@ -11,6 +11,7 @@ from lakemark.api.gravitino.kinds import Kind, check_pattern
 from lakemark.api.gravitino.lifecycle import Lifecycle, require
 from lakemark.api.gravitino.routing import body_of, editing, route
 from lakemark.api.gravitino.scopes import AVAILABILITY, SYSTEM_KINDS, Scope, in_use
+from lakemark.catalog.core import deletion
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
@@ -53,7 +54,7 @@ class Switchable(Kind):
                 raise InUse(self.word, node.name)
             if scope.view.has_child(node, *self.contents):
                 raise NonEmpty(self.word, node.name, "force")
-        scope.edit.delete(node)
+        scope.edit.hard_delete(node)
 
 
 def switch_route(lifecycle: Lifecycle) -> HTTPRouteHandler:
@@ -108,8 +109,8 @@ class Metalakes(Switchable):
         super().drop(scope, node)
         if node.urn == urns.DEFAULT_METALAKE:
             for tag in scope.view.tags(node):
-                scope.edit.forget(tag)
-                scope.edit.delete(tag)
+                deletion.delete_everywhere(scope.edit, tag)
+                scope.edit.hard_delete(tag)
             for aspect in scope.view.load([node], None)[0].aspects.keys() - {"metalakeKey"}:
                 scope.edit.put(node.urn, aspect, None)
 

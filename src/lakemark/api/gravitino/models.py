@@ -12,11 +12,11 @@ from lakemark.api.gravitino.kinds import COMMENT, PROPERTIES, Asset, Change
 from lakemark.api.gravitino.lifecycle import Lifecycle, audit_of, changed, require
 from lakemark.api.gravitino.routing import body_of, editing, on, reading, route
 from lakemark.api.gravitino.scopes import Scope
-from lakemark.catalog.governance.tagging import check_tag_name
 from lakemark.model import codec, urns
 from lakemark.model.codec import Json
 from lakemark.model.descriptions import description_of, properties_of
 from lakemark.model.errors import Invalid, clip
+from lakemark.model.names import check_name
 from lakemark.model.records import Node, Stored
 
 _COUNTER, _VERSION, _INFO = "modelVersionCounter", "modelVersion", "modelVersionInfo"
@@ -118,7 +118,7 @@ class _Versions:
             raise Invalid("a version needs at least one URI, and neither it nor its name may be blank")
         taken = self.aliases() if version["aliases"] else {}
         for alias in version["aliases"]:
-            check_tag_name(alias)
+            check_name(alias)
             if alias.lstrip("+-").replace(".", "", 1).isdigit():
                 raise Invalid(f'the alias "{alias}" must not be a number')
             if alias in taken and taken[alias].urn != urn:
@@ -195,7 +195,7 @@ async def alter(call: Call) -> Json:
 @on("DELETE", _ONE)
 async def drop(call: Call) -> Json:
     try:
-        await editing(call, 3, lambda scope: scope.edit.delete(_Versions(scope).addressed()))
+        await editing(call, 3, lambda scope: scope.edit.hard_delete(_Versions(scope).addressed()))
     except NoSuch:
         return {"dropped": False}
     return {"dropped": True}

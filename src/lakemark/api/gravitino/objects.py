@@ -19,7 +19,7 @@ from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import clip
 from lakemark.model.minting import SETTINGS
-from lakemark.model.records import Node, State
+from lakemark.model.records import Node
 
 _KINDS = {one.kind.word: one.kind for one in (CATALOGS, SCHEMAS, TABLES, VIEWS, FILESETS, TOPICS, MODELS, FUNCTIONS)}
 IN_CATALOGS = (*_KINDS, "column")
@@ -90,7 +90,7 @@ def objects_by_id(scope: Scope, nodes: Sequence[Node]) -> dict[int, Json]:
         own_levels = {urns.COLUMN: 2, "container": 0}.get(below[-1].kind, 1) if below else 0
         containers = [node.segment or "" for node in below[: len(below) - own_levels]]
         rest = below[len(containers) :]
-        if system.kind not in SYSTEM_KINDS or not all(node.state in State.SHOWN for node in (system, *below)):
+        if system.kind not in SYSTEM_KINDS or not all(node.is_present for node in (system, *below)):
             continue
         type_: str | None = "schema" if containers else "catalog"
         if [node.kind for node in rest] == ["dataset", urns.COLUMN]:

@@ -8,9 +8,9 @@ from lakemark.api.gravitino.policies import POLICIES
 from lakemark.api.gravitino.routing import METALAKE, body_of, editing, on, reading
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.api.gravitino.tags import TAGS
-from lakemark.catalog.governance.tagging import check_tag_name
 from lakemark.model import attribution, urns
 from lakemark.model.codec import Json
+from lakemark.model.names import check_name
 
 _PATH = METALAKE + "/owners/{type:str}/{full_name:str}"
 _OWNERSHIP = "ownership"
@@ -53,7 +53,7 @@ async def load_owner(call: Call) -> Json:
 async def set_owner(call: Call) -> Json:
     body = fields.record(await body_of(call), "an owner", "name type")
     name = fields.text(body, "name")
-    check_tag_name(name)
+    check_name(name)
     owner = urns.make(_KINDS[fields.choice(body, "type", _KINDS)], urns.escape(name))
 
     def work(scope: Scope) -> None:

@@ -8,10 +8,10 @@ from lakemark.api.gravitino.lifecycle import require
 from lakemark.api.gravitino.routing import body_of, editing, on, reading
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.api.gravitino.tables import TABLES
-from lakemark.catalog.governance.tagging import check_tag_name
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
+from lakemark.model.names import check_name
 from lakemark.model.placement import PLACEMENT
 from lakemark.model.records import Node, Stored
 
@@ -22,7 +22,7 @@ _ONE = _ALL + "/{partition:str}"
 
 def partition_urn(scope: Scope, table: Node, name: str) -> str:
     """For writing. A partition can have statistics without a definition."""
-    check_tag_name(name)
+    check_name(name)
     urn = urns.make(PARTITION, table.urn, urns.escape(name.replace("%", "%25")))
     if "%" in name:
         scope.edit.update(urn, PLACEMENT, name=name)
@@ -74,7 +74,7 @@ async def load_partition(call: Call) -> Json:
 async def drop_partition(call: Call) -> Json:
     def work(scope: Scope) -> bool:
         if stored := _defined(scope, call.segment(PARTITION)):
-            scope.edit.delete(stored.node)
+            scope.edit.hard_delete(stored.node)
         return stored is not None
 
     return {"dropped": await editing(call, 3, work)}

@@ -12,6 +12,7 @@ from lakemark.api.gravitino import fields
 from lakemark.api.gravitino.errors import NotAcceptable
 from lakemark.api.gravitino.scopes import LEVELS, Scope
 from lakemark.api.shortcuts import Shortcut
+from lakemark.catalog.core.editor import operation
 from lakemark.model import codec
 from lakemark.model.codec import Json
 
@@ -56,9 +57,9 @@ async def body_of(call: Call) -> Json:
 async def reading(call: Call, depth: int, work: Callable[[Scope], T], quick: bool = False) -> T:
     """Run work in the scope that the first `depth` names of the path lead to."""
     names = [call.segment(level) for level in LEVELS[:depth]]
-    return await call.catalog.tree.read(call.caller, lambda view: work(Scope(call, view).enter(*names)), quick)
+    return await call.catalog.read(call.caller, lambda view: work(Scope(call, view).enter(*names)), quick)
 
 
 async def editing(call: Call, depth: int, work: Callable[[Scope], T]) -> T:
     names = [call.segment(level) for level in LEVELS[:depth]]
-    return await call.catalog.tree.edit(call.caller, lambda edit: work(Scope(call, edit).enter(*names)))
+    return await call.catalog.write(call.caller, operation(lambda edit: work(Scope(call, edit).enter(*names))))

@@ -94,7 +94,7 @@ class Schemas(Kind):
         if not (scope.call.flag("cascade") or scope.view.is_empty(node)):
             raise NonEmpty(self.word, DEFAULT_SCHEMA if is_stand_in(node) else node.name, "cascade")
         for doomed in contents:
-            scope.edit.delete(doomed)
+            scope.edit.hard_delete(doomed)
 
 
 SCHEMAS = Lifecycle(Schemas())

@@ -9,7 +9,8 @@ from lakemark.api.gravitino.lifecycle import Lifecycle
 from lakemark.api.gravitino.objects import IN_CATALOGS
 from lakemark.api.gravitino.routing import METALAKE, on
 from lakemark.api.gravitino.scopes import Scope
-from lakemark.catalog.governance import tagging
+from lakemark.catalog.governance import tags
+from lakemark.catalog.governance.tag_inheritance import inherit, tags_carried
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound, clip
@@ -34,10 +35,13 @@ class Tags(Label):
             super().place(scope, urn)
 
     def by_level(self, scope: Scope, chain: list[Node]) -> list[Carried]:
-        return [(one.tag, one.origin != "direct") for one in tagging.tags_by_level(scope.view, chain)]
+        return [
+            (one.tag, one.origin != "direct")
+            for one in inherit(chain, tags_carried(scope.view, chain), each_level=True)
+        ]
 
     def attach(self, scope: Scope, node: Node, add: list[Node], remove: list[Node]) -> None:
-        tagging.attach(scope.edit, node, [tag.urn for tag in add], remove)
+        tags.attach(scope.edit, [node], add, remove)
 
 
 _KIND = Tags()

@@ -164,8 +164,8 @@ async def list_tokens(request: Call) -> TokenList:
 async def create_token(request: Call) -> CreatedToken:
     """Make a token for the caller or, as an admin, for `account`. Without `days` it lasts until it is revoked."""
     body, caller, catalog = await request.parse(TokenRequest), request.caller, request.catalog
-    urns = await catalog.tree.read(
-        caller, lambda view: {grant_targets.catalog_urn(view, n) for n in body.catalogs or ()}
+    urns = await catalog.read(
+        caller, lambda snapshot: {grant_targets.catalog_urn(snapshot, n) for n in body.catalogs or ()}
     )
     info, text = await catalog.accounts.create_token(caller, body.account, body.label, body.days, urns)
     return CreatedToken(**structs.asdict(_token(info)), token=text)

@@ -10,9 +10,10 @@ from lakemark.api.call import Call
 from lakemark.api.native.reads import AsOf
 from lakemark.api.native.shapes import problems
 from lakemark.catalog.assets import browsing
+from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.history import timeline
-from lakemark.catalog.history.changelog import Moment
-from lakemark.catalog.history.timeline import Diff, Timeline
+from lakemark.catalog.history.diff import Diff, changes_between
+from lakemark.catalog.history.timeline import Timeline
 from lakemark.catalog.lineage.impact import Impact, impact_on
 from lakemark.model import limits
 from lakemark.model.errors import Invalid
@@ -42,8 +43,8 @@ async def children(
 ) -> ChildPage:
     """What lies directly below an entity in the tree, columns included."""
     moment = Moment.parse(as_of)
-    page = await request.catalog.tree.read(
-        request.caller, lambda view: browsing.children(view, urn or None, limit, cursor, moment)
+    page = await request.catalog.read(
+        request.caller, lambda snapshot: browsing.children(snapshot, urn or None, limit, cursor, moment)
     )
     return ChildPage([Child(node.urn, node.kind, node.name) for node in page.nodes], page.cursor)
 
@@ -56,8 +57,8 @@ async def history(
     cursor: Cursor = None,
 ) -> Timeline:
     """What each commit did to an entity and its columns, newest first. A page can hold more steps than `limit`."""
-    return await request.catalog.tree.read(
-        request.caller, lambda view: timeline.timeline(view, urn or None, limit, cursor)
+    return await request.catalog.read(
+        request.caller, lambda snapshot: timeline.timeline(snapshot, urn or None, limit, cursor)
     )
 
 
@@ -74,8 +75,8 @@ async def diff(
     first, second = Moment.parse(start, "from"), Moment.parse(to, "to")
     if first is None:
         raise Invalid("from is empty; give a revision or an ISO 8601 time")
-    return await request.catalog.tree.read(
-        request.caller, lambda view: timeline.diff(view, first, second, urn or None, limit, cursor)
+    return await request.catalog.read(
+        request.caller, lambda snapshot: changes_between(snapshot, first, second, urn or None, limit, cursor)
     )
 
 
@@ -83,7 +84,7 @@ async def diff(
 async def impact(request: Call, urn: FromQuery[str], as_of: AsOf = None) -> Impact:
     """All that lies downstream of a table or a column, with owners."""
     moment = Moment.parse(as_of)
-    return await request.catalog.tree.read(request.caller, lambda view: impact_on(view, urn, moment))
+    return await request.catalog.read(request.caller, lambda snapshot: impact_on(snapshot, urn, moment))
 
 
 ROUTES = [children, history, diff, impact]

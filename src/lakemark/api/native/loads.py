@@ -58,8 +58,8 @@ async def job(
 async def structures(request: Call, system: FromQuery[str], cursor: FromQuery[str | None] = None) -> ExportPage:
     """A page of a system's live structures, each table with its columns. `system` is an external id, URN or name."""
     after = codec.integer(cursor or "0", "cursor", 0)
-    return await request.catalog.tree.read(
-        request.caller, lambda view: export_page(view, find_system(view, system), after)
+    return await request.catalog.read(
+        request.caller, lambda snapshot: export_page(snapshot, find_system(snapshot, system), after)
     )
 
 

@@ -7,7 +7,7 @@ from litestar.params import FromQuery, QueryParameter
 
 from lakemark.api.call import Call
 from lakemark.api.native.shapes import ChangePage, EntityView, Hit, SearchResult, problems
-from lakemark.catalog.history.changelog import Moment
+from lakemark.catalog.core.moments import Moment
 from lakemark.formats.change_views import raw_json, view_of
 from lakemark.model import limits
 from lakemark.model.errors import Invalid, clip

@@ -11,8 +11,8 @@ from lakemark.api.native.accounts import Names
 from lakemark.api.native.shapes import problems
 from lakemark.catalog.access import grant_targets, roles
 from lakemark.catalog.access.roles import Grant, Role
-from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.governance import tagging
+from lakemark.catalog.core.snapshot import Transaction
+from lakemark.catalog.governance import tags
 from lakemark.model import limits
 from lakemark.model.access import PRIVILEGES, Effect, Holder
 from lakemark.model.errors import Invalid, NotFound, clip
@@ -78,48 +78,49 @@ def _view(role: Role, metalake: str) -> RoleView:
     return RoleView(role.name, metalake, role.creator, iso_time(role.created), grants, users, groups)
 
 
-def _revoked(edit: Editor, metalake: Node, name: str, asked: GrantRequest) -> list[Node]:
-    if asked.tag is None or asked.tag.startswith("urn:li:tag:"):
-        return [grant_targets.entity(edit, asked.tag or asked.urn or "", deleted_too=True)]
-    grants = roles.changed_role(edit, metalake, name).grants
+def _revoked(transaction: Transaction, metalake: Node, name: str, asked: GrantRequest) -> list[Node]:
+    if asked.tag is None or tags.is_urn(asked.tag):
+        return [grant_targets.entity(transaction, asked.tag or asked.urn or "", deleted_too=True)]
+    grants = roles.changed_role(transaction, metalake, name).grants
     ruled = [one.on for one in grants if one.by_tag and one.on.name == asked.tag]
-    if found := [*ruled, *tagging.tags_named(edit, metalake, asked.tag)]:
+    if found := [*ruled, *tags.named(transaction, metalake, asked.tag)]:
         return found
     raise NotFound(f'there is no tag "{clip(asked.tag)}"')
 
 
-def _granted(edit: Editor, metalake: Node, asked: GrantRequest) -> list[Node]:
+def _granted(transaction: Transaction, metalake: Node, asked: GrantRequest) -> list[Node]:
     if asked.tag is None:
-        return [grant_targets.entity(edit, asked.urn or "", deleted_too=False)]
-    return grant_targets.tags_for_rule(edit, metalake, asked.tag)
+        return [grant_targets.entity(transaction, asked.urn or "", deleted_too=False)]
+    return grant_targets.tags_for_rule(transaction, metalake, asked.tag)
 
 
 def _holders(users: list[str], groups: list[str]) -> set[Holder]:
     return {*(Holder("user", name) for name in users), *(Holder("group", name) for name in groups)}
 
 
-def _change(edit: Editor, metalake: Node, name: str, change: RoleChange) -> RoleView:
+def _change(transaction: Transaction, metalake: Node, name: str, change: RoleChange) -> RoleView:
     added, removed = _holders(change.add_users, change.add_groups), _holders(change.remove_users, change.remove_groups)
     if added & removed or set(change.grant) & set(change.revoke):
         raise Invalid("the same grant, user or group is both to add and to remove")
-    if not (added or removed or change.grant or change.revoke or roles.role_named(edit, metalake, name)):
+    if not (added or removed or change.grant or change.revoke or roles.role_named(transaction, metalake, name)):
         raise NotFound(f'there is no role "{clip(name)}"')
     for present, listed in ((False, change.revoke), (True, change.grant)):
         for asked in listed:
-            for node in _granted(edit, metalake, asked) if present else _revoked(edit, metalake, name, asked):
+            for node in (
+                _granted(transaction, metalake, asked) if present else _revoked(transaction, metalake, name, asked)
+            ):
                 grant = Grant(node, asked.privilege, asked.effect, asked.tag is not None)
-                roles.set_grant(edit, metalake, name, grant, present)
+                roles.set_grant(transaction, metalake, name, grant, present)
     for holder in sorted(added | removed):
-        roles.set_holder(edit, metalake, name, holder, holder in added)
-    return _view(roles.changed_role(edit, metalake, name), change.metalake)
+        roles.set_holder(transaction, metalake, name, holder, holder in added)
+    return _view(roles.changed_role(transaction, metalake, name), change.metalake)
 
 
 @get("/v1/roles", responses=problems(404))
 async def list_roles(request: Call, metalake: FromQuery[str] = grant_targets.DEFAULT) -> RoleList:
     """All of a metalake's roles for those who manage it; for others, those that they hold or made."""
-    tree = request.catalog.tree
-    found = await tree.read(
-        request.caller, lambda view: roles.roles_in(view, grant_targets.metalake_named(view, metalake))
+    found = await request.catalog.read(
+        request.caller, lambda snapshot: roles.roles_in(snapshot, grant_targets.metalake_named(snapshot, metalake))
     )
     return RoleList([_view(role, metalake) for role in found])
 
@@ -129,21 +130,22 @@ async def create_role(request: Call) -> RoleView:
     """Create a role. A tag that a rule names is created if it does not exist."""
     body = await request.parse(RoleRequest)
 
-    def work(edit: Editor) -> RoleView:
-        metalake = grant_targets.metalake_named(edit, body.metalake)
-        roles.create_role(edit, metalake, body.name, {}, [])
+    def work(transaction: Transaction) -> RoleView:
+        metalake = grant_targets.metalake_named(transaction, body.metalake)
+        roles.create_role(transaction, metalake, body.name, {}, [])
         change = RoleChange(body.metalake, body.grants, add_users=body.users, add_groups=body.groups)
-        return _change(edit, metalake, body.name, change)
+        return _change(transaction, metalake, body.name, change)
 
-    return await request.catalog.tree.edit(request.caller, work)
+    return await request.catalog.write(request.caller, work)
 
 
 @patch("/v1/roles/{name:str}", responses=problems(404, 409), body=RoleChange)
 async def change_role(request: Call) -> RoleView:
     """Make all of the changes, or none."""
     body, name = await request.parse(RoleChange), request.segment("name")
-    return await request.catalog.tree.edit(
-        request.caller, lambda edit: _change(edit, grant_targets.metalake_named(edit, body.metalake), name, body)
+    return await request.catalog.write(
+        request.caller,
+        lambda transaction: _change(transaction, grant_targets.metalake_named(transaction, body.metalake), name, body),
     )
 
 
@@ -151,8 +153,9 @@ async def change_role(request: Call) -> RoleView:
 async def delete_role(request: Call, metalake: FromQuery[str] = grant_targets.DEFAULT) -> None:
     """Delete a role with its grants."""
     name = request.segment("name")
-    await request.catalog.tree.edit(
-        request.caller, lambda edit: roles.delete_role(edit, grant_targets.metalake_named(edit, metalake), name)
+    await request.catalog.write(
+        request.caller,
+        lambda transaction: roles.delete_role(transaction, grant_targets.metalake_named(transaction, metalake), name),
     )
 
 

@@ -1,17 +1,16 @@
 """Effective tags, and attaching tags as a person."""
 
-from functools import partial
-
 from litestar import get, post
 from litestar.params import FromQuery
 
 from lakemark.api.call import Call
 from lakemark.api.native.reads import AsOf
 from lakemark.api.native.shapes import TagBlock, TagChange, TagList, TagView, problems
-from lakemark.catalog.governance import tagging
+from lakemark.catalog.core.moments import Moment
+from lakemark.catalog.core.snapshot import Transaction
+from lakemark.catalog.governance.tag_inheritance import EffectiveTag, effective_tags
 from lakemark.catalog.governance.tag_propagation import set_block
-from lakemark.catalog.governance.tagging import EffectiveTag
-from lakemark.catalog.history.changelog import Moment
+from lakemark.catalog.governance.tags import attach_by_name
 
 
 def _listed(found: list[EffectiveTag]) -> TagList:
@@ -21,23 +20,28 @@ def _listed(found: list[EffectiveTag]) -> TagList:
 @get("/v1/tags", responses=problems(404, 410))
 async def tags(request: Call, urn: FromQuery[str], as_of: AsOf = None) -> TagList:
     """An entity's effective tags, each once: its own, those that lineage brought, then its ancestors'."""
-    return _listed(await request.catalog.tree.tags(request.caller, urn, Moment.parse(as_of)))
+    return _listed(await request.catalog.effective_tags.of(request.caller, urn, Moment.parse(as_of)))
 
 
 @post("/v1/tags", status_code=200, responses=problems(404), body=TagChange)
 async def change_tags(request: Call) -> TagList:
     """Attach and detach tags. Ingestion keeps those attached here. A tag that does not exist is created."""
     body = await request.parse(TagChange)
-    change = partial(tagging.change_by_name, urn=body.urn, add=body.add, remove=body.remove, propagate=body.propagate)
-    return _listed(await request.catalog.tree.edit(request.caller, change))
+
+    def work(transaction: Transaction) -> list[EffectiveTag]:
+        attach_by_name(transaction, body.urn, body.add, body.remove, body.propagate)
+        return effective_tags(transaction, body.urn)
+
+    return _listed(await request.catalog.write(request.caller, work))
 
 
 @post("/v1/tags/blocks", status_code=204, responses=problems(404), body=TagBlock)
 async def block_tags(request: Call) -> None:
     """Stop tags at one lineage edge, or let them pass again."""
     body = await request.parse(TagBlock)
-    await request.catalog.tree.edit(
-        request.caller, lambda edit: set_block(edit, body.upstream, body.downstream, body.blocked, body.reason)
+    await request.catalog.write(
+        request.caller,
+        lambda transaction: set_block(transaction, body.upstream, body.downstream, body.blocked, body.reason),
     )
 
 

@@ -12,7 +12,6 @@ from lakemark.api.odf.objects import Object, Objects
 from lakemark.api.odf.references import REPOSITORY, Links, in_path
 from lakemark.api.odf.routing import BASE, reading
 from lakemark.api.odf.searching import batches, gather
-from lakemark.catalog.core import node_ids
 from lakemark.catalog.governance.annotations import ANNOTATION, RUN_FIELD, TARGET_FIELD, annotate, annotating
 from lakemark.model.codec import Json
 from lakemark.model.queries import Condition, Criterion, Filter, Search
@@ -24,7 +23,9 @@ _RUN_TIME = re.compile(r"_([0-9]{1,19})\Z")
 @post(_ANNOTATIONS)
 async def create(request: Call) -> Reply:
     annotation = read_annotation(await request.parse(Json))
-    node = await request.catalog.tree.edit(request.caller, lambda edit: annotate(edit, annotation, REPOSITORY))
+    node = await request.catalog.write(
+        request.caller, lambda transaction: annotate(transaction, annotation, REPOSITORY)
+    )
     return reply(Links(request).to(node), 201)
 
 
@@ -69,7 +70,7 @@ async def _about(call: Call, asset: str) -> Sequence[int]:
     """Those with an edge to the entity, and those that name the id without leading to any entity."""
 
     def linked(objects: Objects) -> list[int]:
-        node = node_ids.identified(objects.snapshot, [asset]).get(asset)
+        node = objects.snapshot.by_ids_or_urns([asset]).get(asset)
         return annotating(objects.snapshot, node) if node else []
 
     return list({*await reading(call, linked), *await _indexed(call, ((Criterion(TARGET_FIELD, (asset,)),),))})

@@ -2,7 +2,6 @@
 
 from lakemark.api.odf import classes
 from lakemark.api.odf.objects import Object, Objects
-from lakemark.catalog.core import node_ids
 
 # The class of each list's members. The catalog's tree is freer than ODF's: a table can be in a database or a table.
 REFERENCE_TYPES = {
@@ -29,7 +28,7 @@ def _parent(objects: Objects, start: Object) -> list[Object]:
     parent = start.node.id if start.class_ == classes.CONNECTION else start.node.parent
     if parent is None or start.class_ not in REFERENCE_TYPES.values():
         return []
-    return [one for one in objects.of(node_ids.by_ids(objects.snapshot, [parent])) if _can_hold(one)]
+    return [one for one in objects.of(objects.present([parent])) if _can_hold(one)]
 
 
 def _children(objects: Objects, start: Object, wanted: set[str]) -> list[Object]:

@@ -1,19 +1,18 @@
 """From nodes of the tree to ODF's objects, in a number of statements that does not depend on how many."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from lakemark.api.odf import classes
 from lakemark.api.odf.annotation_forms import shown_annotation
 from lakemark.api.odf.references import CONNECTION_SUFFIX, Links
-from lakemark.catalog.core import node_ids
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance.annotations import Annotation
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
 from lakemark.model.descriptions import description_of, properties_of
-from lakemark.model.records import Node, Stored
+from lakemark.model.records import Node, State, Stored
 from lakemark.model.secret_masks import masked
 
 _TERM_INFO, _LOCATIONS, _JDBC_URL = "glossaryTermInfo", "filesetLocations", "jdbc-url"
@@ -34,8 +33,12 @@ class Objects:
 
     def find(self, id_: str) -> Object | None:
         own_id = id_ if id_.startswith("urn:") else id_.removesuffix(CONNECTION_SUFFIX)
-        found = self.of(list(node_ids.identified(self.snapshot, [own_id]).values()))
+        found = self.of(list(self.snapshot.by_ids_or_urns([own_id]).values()))
         return next((one for one in found if (one.class_ == classes.CONNECTION) == (own_id != id_)), None)
+
+    def present(self, ids: Collection[int]) -> list[Node]:
+        """Oldest first, and without the deleted."""
+        return [node for _, node in sorted(self.snapshot.by_ids(ids).items()) if node.is_present]
 
     def of(self, nodes: Sequence[Node]) -> list[Object]:
         """Those that ODF sees, in the same order, each system followed by its connection if it has one.
@@ -70,7 +73,7 @@ class Objects:
 
     def columns_of(self, tables: Sequence[Node]) -> list[list[Node]]:
         """Each table's, in the order of its schema."""
-        live = node_ids.live_columns(self.snapshot, tables)
+        live = {node.urn: node for node in self.snapshot.columns(*tables) if node.state == State.LIVE}
         return [
             [live[urn] for urn in _entries(table, SCHEMA) if urn in live]
             for table in self.snapshot.load(tables, [SCHEMA])
@@ -119,9 +122,7 @@ class Objects:
 
     def _annotations(self, loaded: Sequence[Stored]) -> dict[str, Json]:
         annotations = {stored.node.urn: Annotation.of(stored) for stored in loaded}
-        nodes = node_ids.identified(
-            self.snapshot, {t.urn for one in annotations.values() for t in one.targets if t.urn}
-        )
+        nodes = self.snapshot.by_ids_or_urns({t.urn for one in annotations.values() for t in one.targets if t.urn})
         return {
             urn: shown_annotation(one, [self._links.to_target(t, nodes.get(t.urn or "")) for t in one.targets])
             for urn, one in annotations.items()

@@ -12,4 +12,4 @@ BASE = "/odf/api/v1"
 
 
 async def reading(call: Call, work: Callable[[Objects], T]) -> T:
-    return await call.catalog.tree.read(call.caller, lambda snapshot: work(Objects(snapshot, Links(call))))
+    return await call.catalog.read(call.caller, lambda snapshot: work(Objects(snapshot, Links(call))))

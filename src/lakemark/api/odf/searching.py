@@ -10,7 +10,7 @@ from lakemark.api.odf import classes
 from lakemark.api.odf.objects import Object, Objects
 from lakemark.api.odf.query import Comparison, Query
 from lakemark.api.odf.references import Links, Reference
-from lakemark.catalog.core import node_ids
+from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance import annotations
 from lakemark.model import codec
@@ -49,7 +49,7 @@ async def search(call: Call, query: Query, only_references: bool) -> list[msgspe
 
         return gather(objects, ids, pick)
 
-    return await call.catalog.tree.read(call.caller, work)
+    return await call.catalog.read(call.caller, work)
 
 
 def gather(objects: Objects, ids: Sequence[int], pick: Callable[[list[Object]], list[T]]) -> list[T]:
@@ -64,9 +64,8 @@ def gather(objects: Objects, ids: Sequence[int], pick: Callable[[list[Object]], 
 
 def batches(objects: Objects, ids: Sequence[int]) -> Iterator[list[Object]]:
     # In this order a table's columns come together, so that its schema is seldom read twice.
-    ordered = sorted(ids)
-    for start in range(0, len(ordered), _AT_ONCE):
-        yield objects.of(node_ids.by_ids(objects.snapshot, ordered[start : start + _AT_ONCE]))
+    for some in in_batches(sorted(ids), _AT_ONCE):
+        yield objects.of(objects.present(some))
 
 
 def _narrowed(wanted: Sequence[str], comparisons: Sequence[Comparison]) -> Search:
@@ -90,12 +89,7 @@ def _normalised(snapshot: Snapshot, comparison: Comparison) -> Comparison:
     attribute, value, _ = comparison
     if value and attribute == "javaClass" and (name := classes.simple_name(value)) != value:
         return comparison._replace(value=classes.PACKAGE + name)
-    if (
-        value
-        and attribute in _REFERENCES
-        and (node := node_ids.identified(snapshot, [value]).get(value))
-        and node.exists
-    ):
+    if value and attribute in _REFERENCES and (node := snapshot.by_ids_or_urns([value]).get(value)) and node.exists:
         return comparison._replace(value=str(node.id))
     return comparison
 

@@ -9,6 +9,7 @@ from litestar import post
 
 from lakemark.api.call import Call, Reply
 from lakemark.api.door import STATUSES, Door
+from lakemark.catalog.ingestion.openlineage import events
 from lakemark.formats.openlineage import read_event
 from lakemark.model import limits
 from lakemark.model.errors import Invalid, TooLarge, clip
@@ -20,7 +21,7 @@ _PATHS = ("/api/v1/lineage", "/api/lineage")
 async def _receive(request: Call) -> Reply:
     body, encoding = await request.body(), request.headers.get("content-encoding", "identity").lower()
     event = await asyncio.to_thread(lambda: read_event(_decoded(body, encoding)))
-    await request.catalog.openlineage.record(request.caller, event)
+    await request.catalog.write(request.caller, lambda transaction: events.record(transaction, event))
     return Reply(status=201)
 
 

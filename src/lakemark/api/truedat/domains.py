@@ -16,6 +16,7 @@ from lakemark.api.truedat.requests import (
     text,
 )
 from lakemark.catalog.assets.structures import ExternalRef
+from lakemark.catalog.core import deletion
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import urns
@@ -69,7 +70,7 @@ def _write(edit: Editor, urn: str, given: Json) -> Json:
             raise FieldError("parent_id", "must be another domain, and not one below this one")
     if "external_id" in given:
         external_id = text(given, "external_id")
-        if (holder := edit.identified("domain", [external_id]).get(external_id)) and holder.urn != urn:
+        if (holder := edit.by_external_ids("domain", [external_id]).get(external_id)) and holder.urn != urn:
             raise FieldError("external_id", "has already been taken")
         edit.update(urn, RECORD, externalId=external_id)
     edit.update(urn, _PROPERTIES, **changes)
@@ -90,7 +91,7 @@ async def create_domain(request: Call) -> Reply:
 
     def work(edit: Editor) -> Json:
         with blaming("external_id"):
-            urn = edit.mint(text(given, "external_id").strip(), lambda name: urns.make("domain", urns.escape(name)))
+            urn = edit.new_urn(text(given, "external_id").strip(), lambda name: urns.make("domain", urns.escape(name)))
         return _write(edit, urn, given)
 
     domain = await editing(request, work)
@@ -114,8 +115,7 @@ async def delete_domain(request: Call) -> Reply:
         node = identified(edit, "domain", _urn_in(request, edit))
         if any(one["parent_id"] == node.id for one in all_domains(edit).values()):
             raise RuleError("domain_has_subdomains")
-        edit.forget(node)
-        edit.delete(node)
+        deletion.delete_everywhere(edit, node)
 
     await editing(request, work)
     return Reply(status=204)

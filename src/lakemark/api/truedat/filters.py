@@ -11,7 +11,7 @@ from lakemark.api.truedat.errors import FieldError
 from lakemark.api.truedat.requests import optional, timestamp
 from lakemark.api.truedat.rows import search_row
 from lakemark.catalog.assets.structures import ExternalRef, Structure
-from lakemark.catalog.assets.systems import all_systems
+from lakemark.catalog.assets.systems import of_default_metalake
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.search.structure_queries import StructureQuery
 from lakemark.model import limits, urns
@@ -129,7 +129,10 @@ class _Reader:
 
     @cached_property
     def _systems(self) -> dict[str, ExternalRef]:
-        return {one.node.urn: ExternalRef.of(one) for one in self._snapshot.load(all_systems(self._snapshot), [RECORD])}
+        return {
+            one.node.urn: ExternalRef.of(one)
+            for one in self._snapshot.load(of_default_metalake(self._snapshot), [RECORD])
+        }
 
     def condition(self, key: str, values: list[str]) -> Criterion | Test | None:
         """The index's form of a filter where it has one, else a test of each hit; None if it excludes nothing."""
@@ -151,7 +154,9 @@ class _Reader:
         if key in ("id", "ids", "data_structure_id"):
             return Criterion("urn", tuple(node.urn for id_ in ids if (node := self._snapshot.by_id(id_))))
         if key == "external_id":
-            return Criterion("urn", tuple(node.urn for node in self._snapshot.identified(STRUCTURE, values).values()))
+            return Criterion(
+                "urn", tuple(node.urn for node in self._snapshot.by_external_ids(STRUCTURE, values).values())
+            )
         if key == "note_last_changed_by":
             return Criterion("noteActor", tuple(urns.make("corpuser", urns.escape(value)) for value in values))
         if key == "parent_id":

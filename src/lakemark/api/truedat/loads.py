@@ -76,7 +76,7 @@ async def _settings(call: Call, given: Mapping[str, Any], strict: bool) -> JobSe
 
     async def urn(space: str) -> str | None:
         id_ = word(space)
-        found = await reading(call, lambda snapshot: snapshot.identified(space, [id_]).get(id_)) if id_ else None
+        found = await reading(call, lambda snapshot: snapshot.by_external_ids(space, [id_]).get(id_)) if id_ else None
         return found.urn if found else None
 
     settings = JobSettings(

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from lakemark.api.call import Call, Reply, reply
 from lakemark.api.truedat.errors import FieldError
 from lakemark.catalog.assets.structures import Structure, read_structures
-from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
@@ -66,7 +66,7 @@ def node_of(snapshot: Snapshot, space: str, id_: int) -> Node:
 
 
 def identified(snapshot: Snapshot, space: str, external_id: str) -> Node:
-    if (node := snapshot.identified(space, [external_id]).get(external_id)) is None:
+    if (node := snapshot.by_external_ids(space, [external_id]).get(external_id)) is None:
         raise NotFound(f'there is no {space} "{clip(external_id)}"')
     return node
 
@@ -78,8 +78,8 @@ def structure_of(snapshot: Snapshot, id_: int) -> Structure:
 
 
 async def reading(call: Call, work: Callable[[Snapshot], T]) -> T:
-    return await call.catalog.tree.read(call.caller, work)
+    return await call.catalog.read(call.caller, work)
 
 
 async def editing(call: Call, work: Callable[[Editor], T]) -> T:
-    return await call.catalog.tree.edit(call.caller, work)
+    return await call.catalog.write(call.caller, operation(work))

@@ -11,7 +11,7 @@ from lakemark.api.truedat.errors import FieldError
 from lakemark.api.truedat.filters import INDEXED, read_query
 from lakemark.api.truedat.requests import body_of, data, reading, text
 from lakemark.api.truedat.rows import search_row
-from lakemark.catalog.assets.systems import all_systems
+from lakemark.catalog.assets.systems import of_default_metalake
 from lakemark.catalog.search.structure_queries import Found, StructureQuery
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
@@ -69,7 +69,9 @@ def _facet(counts: dict[str, int]) -> Json:
 )
 async def facets(request: Call) -> Reply:
     body, structures = await body_of(request), request.catalog.structures
-    query, systems, domains = await reading(request, lambda v: (read_query(v, body), all_systems(v), all_domains(v)))
+    query, systems, domains = await reading(
+        request, lambda v: (read_query(v, body), of_default_metalake(v), all_domains(v))
+    )
     base = await structures.as_search(request.caller, query)
 
     async def count(*also: Criterion, tags: tuple[str, ...] = ()) -> int:

@@ -74,7 +74,7 @@ async def create_source(request: Call) -> Reply:
 
     def work(edit: Editor) -> Json:
         with blaming("external_id"):
-            urn = edit.mint(external_id.strip(), lambda name: urns.make("source", urns.escape(name)))
+            urn = edit.new_urn(external_id.strip(), lambda name: urns.make("source", urns.escape(name)))
         edit.put(urn, RECORD, {"externalId": external_id})
         _write(request, edit, urn, given)
         return _shown(edit, [identified(edit, "source", external_id)])[0]
@@ -100,7 +100,7 @@ async def update_source(request: Call) -> Reply:
 
 @delete(_SOURCE, status_code=200)
 async def delete_source(request: Call) -> Reply:
-    await editing(request, lambda edit: edit.delete(_source(request, edit)))
+    await editing(request, lambda edit: edit.hard_delete(_source(request, edit)))
     return Reply(status=204)
 
 

@@ -7,8 +7,9 @@ from lakemark.api.truedat.domains import all_domains
 from lakemark.api.truedat.errors import FieldError
 from lakemark.api.truedat.requests import body_of, data, editing, number_in, optional, reading, structure_of, text
 from lakemark.api.truedat.versions import identity
+from lakemark.catalog.assets.browsing import with_hidden_descendants
+from lakemark.catalog.core.deletion import soft_delete
 from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.ingestion.csv.missing_rows import soft_delete, with_descendants
 from lakemark.catalog.ingestion.csv.relations import register_relation_types, relation_types
 from lakemark.model import urns
 from lakemark.model.codec import Json
@@ -27,7 +28,7 @@ async def update_structure(request: Call) -> Reply:
         known = {domain["id"]: urn for urn, domain in all_domains(edit).items()}
         if domain_ids is not None and not (domain_ids and known.keys() >= set(domain_ids)):
             raise FieldError("domain_ids", "must name one or more domains that exist")
-        targets = with_descendants(edit, node, columns=True) if inherit else [node]
+        targets = with_hidden_descendants(edit, node, columns=True) if inherit else [node]
         edit.preload(targets)
         for target in targets:
             if confidential is not None:
@@ -47,9 +48,9 @@ async def delete_structure(request: Call) -> Reply:
     def work(edit: Editor) -> None:
         node = structure_of(edit, number_in(request, "structure")).node
         if request.flag("logical") or node.kind == urns.COLUMN:
-            soft_delete(edit, with_descendants(edit, node, columns=False))
+            soft_delete(edit, with_hidden_descendants(edit, node, columns=False))
         if not request.flag("logical"):
-            edit.delete(node)
+            edit.hard_delete(node)
 
     await editing(request, work)
     return Reply(status=204)

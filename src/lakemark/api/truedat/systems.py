@@ -10,11 +10,12 @@ from lakemark.api.truedat.errors import FieldError, RuleError, blaming
 from lakemark.api.truedat.requests import body_of, data, editing, node_of, number_in, optional, reading, text
 from lakemark.api.truedat.rows import search_row
 from lakemark.catalog.assets.structures import CLASSIFIERS, ExternalRef, read_structures, structure_kinds
-from lakemark.catalog.assets.systems import PLATFORM, all_systems, find_system
+from lakemark.catalog.assets.systems import EXTERNAL, find_system, of_default_metalake
+from lakemark.catalog.core.deletion import soft_delete
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance.classifiers import Classifier
-from lakemark.catalog.ingestion.csv.missing_rows import missing_from_group, soft_delete
+from lakemark.catalog.ingestion.csv.missing_rows import missing_from_group
 from lakemark.model import codec, limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound
@@ -46,7 +47,7 @@ def _write_record(edit: Editor, urn: str, given: Json) -> None:
     external_id = (
         text(given, "external_id") if "external_id" in given else edit.current(urn, RECORD).get("externalId", urn)
     )
-    if (holder := edit.identified("system", [external_id]).get(external_id)) and holder.urn != urn:
+    if (holder := edit.by_external_ids("system", [external_id]).get(external_id)) and holder.urn != urn:
         raise FieldError("external_id", "has already been taken")
     content = {"metadata": optional(given, "df_content", Json)} if "df_content" in given else {}
     edit.update(urn, RECORD, externalId=external_id, **content)
@@ -55,7 +56,9 @@ def _write_record(edit: Editor, urn: str, given: Json) -> None:
 
 @get("/api/systems")
 async def list_systems(request: Call) -> Reply:
-    nodes, systems = await reading(request, lambda snapshot: (found := all_systems(snapshot), _shown(snapshot, found)))
+    nodes, systems = await reading(
+        request, lambda snapshot: (found := of_default_metalake(snapshot), _shown(snapshot, found))
+    )
     for node, system in zip(nodes, systems, strict=True):
         total, facets = await _counted(request, node.urn, "subType")
         types = [{"name": one.value, "count": one.count} for one in facets["subType"]]
@@ -68,7 +71,7 @@ async def create_system(request: Call) -> Reply:
     """`platform` and `platform_instance` say how its URNs are spelled, to meet those of a DataHub connector."""
     given = await body_of(request, "system")
     name, _ = text(given, "name"), text(given, "external_id")
-    platform = urns.escape(text(given, "platform").strip()) if given.get("platform") else PLATFORM
+    platform = urns.escape(text(given, "platform").strip()) if given.get("platform") else EXTERNAL
     instance = optional(given, "platform_instance", str)
 
     def urn_of(chosen: str) -> str:
@@ -83,8 +86,8 @@ async def create_system(request: Call) -> Reply:
         else:
             # Names may repeat; external ids may not.
             with blaming("external_id"):
-                urn = edit.mint(given["external_id"] if found and instance is None else chosen, urn_of)
-            edit.describe(urn, name, None, {})
+                urn = edit.new_urn(given["external_id"] if found and instance is None else chosen, urn_of)
+            edit.create(urn, name, None, {})
         _write_record(edit, urn, given)
         return _shown(edit, [find_system(edit, given["external_id"])])[0]
 
@@ -116,7 +119,7 @@ async def delete_system(request: Call) -> Reply:
     def work(edit: Editor) -> None:
         if not edit.is_empty(node := _numbered(request, edit)):
             raise RuleError("system_has_structures")
-        edit.delete(node)
+        edit.hard_delete(node)
 
     await editing(request, work)
     return Reply(status=204)

@@ -8,10 +8,12 @@ from typing import Literal
 from msgspec import Struct
 
 from lakemark.catalog.access import passwords
-from lakemark.catalog.access.authorizer import Authorizer, require_admin
+from lakemark.catalog.access.authorizer import require_admin
+from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import access, limits
 from lakemark.model.access import Holder
 from lakemark.model.errors import AlreadyExists, Conflict, Forbidden, Invalid, NotFound, TooLarge, clip
+from lakemark.model.names import check_name
 from lakemark.model.records import Caller, now_millis
 from lakemark.store import accounts, nodes, roles
 from lakemark.store.accounts import Account, Token, TokenKind
@@ -42,11 +44,6 @@ class TokenInfo(Struct):
     expires: int | None
     # For a path token, the URNs of the systems that it opens.
     catalogs: list[str] | None
-
-
-def check_name(name: str, what: str) -> None:
-    if not name or name != name.strip() or len(name) > limits.NAME_CHARS or not name.isprintable():
-        raise Invalid(f"{what}'s name has 1 to {limits.NAME_CHARS} printable characters, with no space at either end")
 
 
 def new_token(
@@ -107,7 +104,7 @@ class Accounts:
     ) -> User:
         """A user with no password is one of the identity provider's. A service account has only tokens."""
         require_admin(caller, "create accounts")
-        check_name(name, "an account")
+        check_name(name, "the account's name")
         # Basic credentials end a name at its first colon.
         if ":" in name or name == Caller().name:
             raise Invalid(f'an account cannot be called "{Caller().name}", nor have a colon in its name')
@@ -222,9 +219,13 @@ class Accounts:
                 raise Forbidden("a token cannot make another; log in with a password, or ask an admin")
             if len(accounts.tokens_of(db, name)) >= limits.TOKENS_OF_ACCOUNT:
                 raise TooLarge(f"an account has at most {limits.TOKENS_OF_ACCOUNT} tokens; revoke some")
-            authorizer, ids = Authorizer(db, caller), []
+            snapshot, ids = Snapshot(db, self._store.registry, caller), []
             for urn in catalogs:
-                if (node := authorizer.node(urn)) is None or not node.exists or node.kind not in access.SYSTEM_KINDS:
+                if (
+                    (node := snapshot.by_urns([urn]).get(urn)) is None
+                    or not node.exists
+                    or node.kind not in access.SYSTEM_KINDS
+                ):
                     raise NotFound(f"there is no catalog {clip(urn)}")
                 ids.append(node.id)
             expires = None if days is None else now_millis() + int(days * _DAY_MILLIS)
@@ -252,7 +253,7 @@ def _account(db: Connection, name: str) -> Account:
 def _put(db: Connection, caller: Caller, account: Account, groups: Collection[str] | None) -> User:
     accounts.put_account(db, account)
     for group in groups or ():
-        check_name(group, "a group")
+        check_name(group, "the group's name")
         accounts.add_group(db, group, caller.name, now_millis())
     if groups is not None:
         accounts.set_groups(db, account.name, set(groups))

@@ -58,7 +58,7 @@ class Logins:
         # Some providers let people choose their names.
         if account is not None and (account.disabled or account.password or account.kind == "service"):
             raise Unauthenticated("this account cannot log in through the identity provider")
-        return Caller(name, not (account and account.admin), True, claims.groups)
+        return Caller(name, limited=not (account and account.admin), verified=True, groups=claims.groups)
 
     async def by_password(self, name: str, password: str, address: str) -> Caller:
         """A token does for a password, as some clients can send nothing but Basic credentials."""
@@ -72,7 +72,7 @@ class Logins:
         key = hmac.digest(self._key, codec.encode([name, password]), "sha256")
         if account is None or account.password is None or self._matched.get(key) != account.password:
             account = await self._verified(name, password, sources, key)
-        return Caller(name, not account.admin, True)
+        return Caller(name, limited=not account.admin, verified=True)
 
     async def prove_password(self, caller: Caller, password: str, address: str) -> None:
         """A login takes a token in place of a password. Here that would turn a leaked token into the account."""
@@ -110,10 +110,13 @@ class Logins:
     async def _holder(self, token: str, in_path: bool) -> Caller | None:
         digest = passwords.digest(token)
         row = await self._store.lookup(lambda db: accounts.bearer(db, digest, now_millis()))
-        if row is None or (row[3] == "path") != in_path:
+        if row is None:
             return None
-        name, admin, id_, _, catalogs = row
-        return Caller(name, in_path or not admin, True, (), id_, tuple(codec.decode(catalogs)) if in_path else None)
+        name, admin, id_, kind, catalogs = row
+        if (kind == "path") != in_path:
+            return None
+        scope = tuple(codec.decode(catalogs)) if in_path else None
+        return Caller(name, limited=in_path or not admin, verified=True, token=id_, catalogs=scope)
 
     async def _verified(self, name: str, password: str, sources: list[str], key: bytes) -> Account:
         if self._waiting >= limits.LOGINS_AT_ONCE:

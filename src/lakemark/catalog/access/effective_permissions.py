@@ -1,23 +1,60 @@
-"""Where one caller stands: the nodes that its grants, its tag rules and its ownerships put a mark on.
+"""One caller's effective permissions: what its grants, its tag rules and its ownerships allow and deny, by node.
 
-A node's mask is the OR of the marks on its chain, and its rights follow from the mask. So granting on a system of a
-million descendants is one mark, and checking a table is two lookups.
+What is allowed and denied on a node is one number, its *mask*. A node inherits the masks of its ancestors, and its
+rights follow from all of them together. So a grant on a system of a million descendants is one entry, and checking
+a table is two lookups.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from lakemark.model import access, urns
-from lakemark.model.access import EVERY_RIGHT, RIGHT_BITS, Holder
+from lakemark.model.access import EVERY_RIGHT, Holder, Right
 from lakemark.model.records import Caller
 from lakemark.store import access_queries, accounts, roles
 from lakemark.store.database import Connection
 
-DENIED_READ = access.READ << RIGHT_BITS
-IS_CONFIDENTIAL, IN_SCOPE = 1 << 2 * RIGHT_BITS, 1 << 2 * RIGHT_BITS + 1
-_CACHED_MARKS = 2_000_000
+# From the lowest bit: the rights allowed, the rights denied, then the two flags below.
+Mask = int
+_WIDTH = len(Right)
+IS_CONFIDENTIAL: Mask = 1 << 2 * _WIDTH
+IN_SCOPE: Mask = IS_CONFIDENTIAL << 1
+
+_CACHED_ENTRIES = 2_000_000
 _CACHED_CALLERS = 1000
+_PATH_TOKEN_RIGHTS = Right.READ | Right.REVEAL | Right.SEE_SYSTEM
+
+
+def allowing(rights: Right) -> Mask:
+    return rights.value
+
+
+def denying(rights: Right) -> Mask:
+    return rights.value << _WIDTH
+
+
+_ANY_RESTRICTION = denying(EVERY_RIGHT) | IS_CONFIDENTIAL | IN_SCOPE
+
+
+def _granted(mask: Mask) -> Right:
+    """What is allowed and not denied."""
+    return Right(mask & ~(mask >> _WIDTH) & EVERY_RIGHT.value)
+
+
+@lru_cache(maxsize=10_000)
+def _is_blocked(mask: Mask, is_scoped: bool) -> bool:
+    if mask & denying(Right.READ) or (is_scoped and not mask & IN_SCOPE):
+        return True
+    return bool(mask & IS_CONFIDENTIAL) and Right.CONFIDENTIAL not in _granted(mask)
+
+
+@lru_cache(maxsize=10_000)
+def _rights(mask: Mask, is_scoped: bool) -> Right:
+    if _is_blocked(mask, is_scoped):
+        return Right.NONE
+    return _granted(mask) & _PATH_TOKEN_RIGHTS if is_scoped else _granted(mask)
 
 
 @dataclass
@@ -25,46 +62,40 @@ class EffectivePermissions:
     epoch: int
     # With a path token, only what lies in its systems counts.
     is_scoped: bool
-    marks: dict[int, int]
-    # Seen without being granted, as the way to something that is.
+    # By node, without what it inherits.
+    own_masks: dict[int, Mask]
+    # Visible without a grant, because something below them has one.
     visible_ancestors: set[int] = field(default_factory=set)
-    # Seen, but with columns that are not.
-    has_hidden_columns: set[int] = field(default_factory=set)
-    marked_columns: set[int] = field(default_factory=set)
+    with_hidden_columns: set[int] = field(default_factory=set)
     with_denied_columns: set[int] = field(default_factory=set)
+    columns_with_masks: set[int] = field(default_factory=set)
     metalakes: list[int] = field(default_factory=list)
     hides_vocabulary: bool = False
     sees_everything: bool = False
-    # The masks of nodes that have children, as far as they have been needed.
-    masks: dict[int, int] = field(default_factory=dict)
-    # The rights on nodes that were asked about by id, and the URNs that were found to be seen.
-    settled: dict[int, int] = field(default_factory=dict)
-    seen_urns: set[str] = field(default_factory=set)
-    # By mask and kind, the rights of a node that is not in the passage.
-    verdicts: dict[tuple[int, str], int] = field(default_factory=dict)
-    _marked: dict[int, set[int]] = field(default_factory=dict)
+    # The rest remembers answers, as far as they have been needed. First, the whole masks of nodes with children.
+    inherited_masks: dict[int, Mask] = field(default_factory=dict)
+    rights_by_id: dict[int, Right] = field(default_factory=dict)
+    visible_urns: set[str] = field(default_factory=set)
+    rights_by_mask_and_kind: dict[tuple[Mask, str], Right] = field(default_factory=dict)
+    _nodes_with: dict[Mask, set[int]] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
         """A URN takes the memory of two numbers."""
-        return len(self.marks) + len(self.masks) + len(self.settled) + 2 * len(self.seen_urns)
+        return len(self.own_masks) + len(self.inherited_masks) + len(self.rights_by_id) + 2 * len(self.visible_urns)
 
-    def is_blocked(self, mask: int) -> bool:
-        if mask & DENIED_READ or (self.is_scoped and not mask & IN_SCOPE):
-            return True
-        return bool(mask & IS_CONFIDENTIAL) and not mask & ~(mask >> RIGHT_BITS) & access.CONFIDENTIAL
+    def is_blocked(self, mask: Mask) -> bool:
+        """Whether a node is hidden whatever is granted on it."""
+        return _is_blocked(mask, self.is_scoped)
 
-    def rights(self, mask: int) -> int:
-        if self.is_blocked(mask):
-            return 0
-        allowed = mask & ~(mask >> RIGHT_BITS) & EVERY_RIGHT
-        return allowed & (access.READ | access.REVEAL | access.SEE_SYSTEM) if self.is_scoped else allowed
+    def rights(self, mask: Mask) -> Right:
+        return _rights(mask, self.is_scoped)
 
-    def marked(self, bits: int) -> set[int]:
-        """Shared: do not change it."""
-        if bits not in self._marked:
-            self._marked[bits] = {id_ for id_, mark in self.marks.items() if mark & bits}
-        return self._marked[bits]
+    def nodes_with(self, bits: Mask) -> set[int]:
+        """Those whose own mask has any of the bits. The set is shared: do not change it."""
+        if bits not in self._nodes_with:
+            self._nodes_with[bits] = {id_ for id_, mask in self.own_masks.items() if mask & bits}
+        return self._nodes_with[bits]
 
 
 def parent_of(id_: int, parent: int | None, kind: str) -> int | None:
@@ -73,13 +104,13 @@ def parent_of(id_: int, parent: int | None, kind: str) -> int | None:
 
 
 def permissions_of(db: Connection, caller: Caller) -> EffectivePermissions:
-    """The epoch is read in the caller's own snapshot, so a cached standing is never a stale one."""
-    epoch, key = roles.epoch(db), (caller.name, caller.groups, caller.catalogs)
-    cache: dict[object, EffectivePermissions] = db.memo.setdefault("standings", {})
+    """The epoch is read in the caller's own snapshot, so cached permissions are never stale."""
+    epoch, key = roles.epoch(db), (caller.name, caller.verified, caller.groups, caller.catalogs)
+    cache: dict[object, EffectivePermissions] = db.memo.setdefault("permissions", {})
     if (known := cache.get(key)) is None or known.epoch != epoch:
         known = _work_out(db, caller, epoch)
         held = list(cache.values())
-        if len(held) >= _CACHED_CALLERS or sum(one.size for one in held) > _CACHED_MARKS:
+        if len(held) >= _CACHED_CALLERS or sum(one.size for one in held) > _CACHED_ENTRIES:
             cache.clear()
         cache[key] = known
     return known
@@ -91,18 +122,20 @@ def holders_of(db: Connection, caller: Caller) -> list[Holder]:
 
 
 def _work_out(db: Connection, caller: Caller, epoch: int) -> EffectivePermissions:
+    if not caller.verified:
+        return EffectivePermissions(epoch, is_scoped=True, own_masks={}, hides_vocabulary=True)
     if caller.catalogs and (account := accounts.account(db, caller.name)) and account.admin:
-        permissions = EffectivePermissions(
-            epoch, True, dict.fromkeys(caller.catalogs, EVERY_RIGHT & ~access.SEEN | IN_SCOPE)
-        )
+        mask = allowing(~Right.VISIBLE) | IN_SCOPE
+        permissions = EffectivePermissions(epoch, is_scoped=True, own_masks=dict.fromkeys(caller.catalogs, mask))
         _walk_up(db, permissions, [])
         return permissions
-    holders = holders_of(db, caller)
-    found: dict[int, int] = defaultdict(int)
 
-    def mark(ids: Iterable[int], bits: int) -> None:
+    holders = holders_of(db, caller)
+    masks: dict[int, Mask] = defaultdict(int)
+
+    def add(ids: Iterable[int], bits: Mask) -> None:
         for id_ in ids:
-            found[id_] |= bits
+            masks[id_] |= bits
 
     grants = roles.grants_of(db, roles.held_by(db, [holder.key for holder in holders]))
     exempt = {(grant.node, grant.privilege) for grant in grants if grant.effect == "only"}
@@ -110,63 +143,65 @@ def _work_out(db: Connection, caller: Caller, epoch: int) -> EffectivePermission
     rules |= {(g.node, 1, g.privilege, False) for g in roles.restrictions(db) if (g.node, g.privilege) not in exempt}
     for node, by_tag, name, allows in rules:
         privilege = access.PRIVILEGES[name]
-        bits = privilege.allows if allows else privilege.denies << RIGHT_BITS
-        mark(access_queries.carriers(db, node, deleted_too=not allows) if by_tag else (node,), bits)
+        bits = allowing(privilege.allows) if allows else denying(privilege.denies)
+        add(access_queries.tag_carriers(db, node, deleted_too=not allows) if by_tag else (node,), bits)
     owners = [urns.make("corpuser" if kind == "user" else "corpGroup", urns.escape(name)) for kind, name in holders]
-    mark(access_queries.owned_by(db, owners), access.OWNER)
-    mark(access_queries.confidential(db), IS_CONFIDENTIAL)
-    mark(caller.catalogs or (), IN_SCOPE)
-    permissions = EffectivePermissions(
-        epoch, caller.catalogs is not None, dict(found), metalakes=access_queries.metalakes(db)
-    )
-    entered = [] if permissions.is_scoped else roles.metalakes_of(db, [holder.key for holder in holders])
-    _walk_up(db, permissions, entered if permissions.is_scoped else [*entered, access_queries.DEFAULT_METALAKE_ID])
+    add(access_queries.owned_by(db, owners), allowing(access.OWNER))
+    add(access_queries.confidential(db), IS_CONFIDENTIAL)
+    add(caller.catalogs or (), IN_SCOPE)
+
+    is_scoped = caller.catalogs is not None
+    permissions = EffectivePermissions(epoch, is_scoped, dict(masks), metalakes=access_queries.metalakes(db))
+    enrolled = [*roles.metalakes_of(db, [holder.key for holder in holders]), access_queries.DEFAULT_METALAKE_ID]
+    _walk_up(db, permissions, [] if is_scoped else enrolled)
     return permissions
 
 
-def _walk_up(db: Connection, permissions: EffectivePermissions, entered: list[int]) -> None:
-    """Walk up from every mark, to find the passage and the veiled tables."""
-    places: dict[int, tuple[int | None, str]] = {}
-    wanted = {*permissions.marks, *permissions.metalakes}
+def _walk_up(db: Connection, permissions: EffectivePermissions, enrolled: list[int]) -> None:
+    """From every node that has a mask, to find the visible ancestors and the tables with hidden columns."""
+    own, parents, kinds = permissions.own_masks, dict[int, int | None](), dict[int, str]()
+    wanted = {*own, *permissions.metalakes}
     while wanted:
-        places.update({row[0]: (parent_of(*row), row[2]) for row in access_queries.places(db, wanted)})
-        wanted = {up for id_ in wanted if id_ in places and (up := places[id_][0]) is not None} - places.keys()
-    masks: dict[int, int] = {}
-    for id_ in places:
+        for id_, parent, kind in access_queries.places(db, wanted):
+            parents[id_], kinds[id_] = parent_of(id_, parent, kind), kind
+        wanted = {up for id_ in wanted if (up := parents.get(id_)) is not None} - parents.keys()
+
+    masks: dict[int, Mask] = {}
+    for id_ in parents:
         chain = []
         at: int | None = id_
         while at is not None and at not in masks:
             chain.append(at)
-            at = places[at][0]
+            at = parents[at]
         mask = 0 if at is None else masks[at]
         for link in reversed(chain):
-            mask = masks[link] = mask | permissions.marks.get(link, 0)
-    permissions.visible_ancestors.update(id_ for id_ in entered if not permissions.is_blocked(masks.get(id_, 0)))
+            mask = masks[link] = mask | own.get(link, 0)
+
+    ancestors = permissions.visible_ancestors
+    ancestors.update(id_ for id_ in enrolled if not permissions.is_blocked(masks.get(id_, 0)))
     is_any_blocked = False
-    for id_ in permissions.marks.keys() & places.keys():
-        parent, kind = places[id_]
+    for id_ in own.keys() & parents.keys():
+        kind, table = kinds[id_], parents[id_] if kinds[id_] == urns.COLUMN else None
         if kind == urns.COLUMN:
-            permissions.marked_columns.add(id_)
-        if kind == urns.COLUMN and parent is not None and permissions.marks[id_] >> RIGHT_BITS:
-            permissions.with_denied_columns.add(parent)
+            permissions.columns_with_masks.add(id_)
+        if table is not None and own[id_] & _ANY_RESTRICTION:
+            permissions.with_denied_columns.add(table)
         if permissions.is_blocked(masks[id_]):
             is_any_blocked = True
             permissions.hides_vocabulary |= kind in access.VOCABULARY or kind == "metalake"
-            if kind == urns.COLUMN and parent is not None:
-                permissions.has_hidden_columns.add(parent)
-        elif (rights := permissions.rights(masks[id_])) and permissions.marks[id_] & (rights | IN_SCOPE):
+            if table is not None:
+                permissions.with_hidden_columns.add(table)
+        elif (rights := permissions.rights(masks[id_])) and own[id_] & (allowing(rights) | IN_SCOPE):
             at = id_
-            while at is not None and at not in permissions.visible_ancestors:
+            while at is not None and at not in ancestors:
                 # A path token's metalake is blocked, and yet it is the way to its systems.
                 if not permissions.is_blocked(masks[at] | IN_SCOPE):
-                    permissions.visible_ancestors.add(at)
-                at = places[at][0]
-    outer = (*access.SYSTEM_KINDS, "metalake", "container", urns.COLUMN)
-    for id_ in permissions.visible_ancestors & places.keys():
-        if places[id_][1] not in outer and not permissions.rights(masks[id_]) & access.READ:
-            permissions.has_hidden_columns.add(id_)
+                    ancestors.add(at)
+                at = parents[at]
+    without_columns = (*access.SYSTEM_KINDS, "metalake", "container", urns.COLUMN)
+    for id_ in ancestors & parents.keys():
+        if kinds[id_] not in without_columns and Right.READ not in permissions.rights(masks[id_]):
+            permissions.with_hidden_columns.add(id_)
     permissions.hides_vocabulary |= permissions.is_scoped
-    reads_all = not permissions.is_scoped and all(
-        permissions.rights(masks[id_]) & access.READ for id_ in permissions.metalakes
-    )
-    permissions.sees_everything = reads_all and not is_any_blocked
+    reads_all = all(Right.READ in permissions.rights(masks[id_]) for id_ in permissions.metalakes)
+    permissions.sees_everything = reads_all and not (permissions.is_scoped or is_any_blocked)

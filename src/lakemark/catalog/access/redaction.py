@@ -12,7 +12,6 @@ from lakemark.model.columns import SCHEMA
 from lakemark.model.definitions import Type
 from lakemark.model.records import Aspect, Change, Transition
 from lakemark.model.registry import AspectType, Registry
-from lakemark.store import aspects
 
 _URN = re.compile(rb'("urn:li:([A-Za-z0-9_]+):[^"\\]*+(?:\\.[^"\\]*+)*+")')
 # A platform's name is in the URN of each of its datasets.
@@ -38,7 +37,7 @@ def redacted(authorizer: Authorizer, registry: Registry, values: Sequence[Value]
     ]
     hidden = authorizer.hidden_urns({urn for some in named for urn in some if "\x00" not in urn})
     columns = (
-        authorizer.hidden_columns({node for node, _, _ in values}) if authorizer.permissions.has_hidden_columns else {}
+        authorizer.hidden_columns({node for node, _, _ in values}) if authorizer.permissions.with_hidden_columns else {}
     )
     if not (hidden or columns):
         return [body for _, _, body in values]
@@ -51,35 +50,28 @@ def redacted(authorizer: Authorizer, registry: Registry, values: Sequence[Value]
     return bodies
 
 
-def aspects_of(
-    authorizer: Authorizer,
-    registry: Registry,
-    ids: Collection[int],
-    names: Collection[str] | None,
-    at: int | None = None,
-) -> dict[int, dict[str, Aspect]]:
-    """`aspects.of_nodes`, for nodes that the caller sees."""
-    held = aspects.of_nodes(authorizer.db, ids, names, at)
+def redact_aspects(authorizer: Authorizer, registry: Registry, held: dict[int, dict[str, Aspect]]) -> None:
+    """In place, for what `aspects.of_nodes` gave."""
     if held and not authorizer.sees_everything:
         changes = [aspect.change for own in held.values() for aspect in own.values()]
         for change, body in zip(changes, redacted(authorizer, registry, list(map(_value_of, changes))), strict=True):
             change.value = body
             if body is None:
                 del held[change.node][change.aspect]
-    return held
 
 
-def changes_seen(authorizer: Authorizer, registry: Registry, changes: list[Change]) -> list[Change]:
-    """Of nodes that the caller sees."""
+def visible_changes(authorizer: Authorizer, registry: Registry, changes: list[Change]) -> list[Change]:
+    visible = authorizer.visible_ids({change.node for change in changes})
+    changes = [change for change in changes if change.node in visible]
     bodies = redacted(authorizer, registry, list(map(_value_of, changes)))
     return [structs.replace(change, value=body) for change, body in zip(changes, bodies, strict=True) if body]
 
 
-def transitions_seen(authorizer: Authorizer, registry: Registry, found: list[Transition]) -> list[Transition]:
+def visible_transitions(authorizer: Authorizer, registry: Registry, found: list[Transition]) -> list[Transition]:
     """Without those of hidden nodes, and those that changed only hidden parts."""
     if authorizer.sees_everything:
         return found
-    seen = authorizer.seen_ids({one.change.node for one in found})
+    seen = authorizer.visible_ids({one.change.node for one in found})
     found = [one for one in found if one.change.node in seen]
     pairs = [(one.change.node, one.change.aspect, body) for one in found for body in (one.change.value, one.before)]
     bodies = redacted(authorizer, registry, pairs)

@@ -5,19 +5,20 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from lakemark.catalog.access.accounts import check_name
 from lakemark.catalog.access.authorizer import require_admin
 from lakemark.catalog.access.effective_permissions import holders_of
-from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import access
-from lakemark.model.access import Effect, Holder
+from lakemark.model.access import Effect, Holder, Right
 from lakemark.model.errors import AlreadyExists, Forbidden, Invalid, NotFound, clip
+from lakemark.model.names import check_name
 from lakemark.model.records import Node, now_millis
-from lakemark.store import nodes, roles
+from lakemark.store import roles
 from lakemark.store.roles import GrantRow, RoleRow
 
-_OVERSEEING = access.MANAGE | access.CREATE_ROLE
+_OVERSEEING = Right.MANAGE | Right.CREATE_ROLE
 
 
 class Grant(NamedTuple):
@@ -46,17 +47,17 @@ class Enrolment(NamedTuple):
 
 def roles_in(snapshot: Snapshot, metalake: Node) -> list[Role]:
     """Those who manage the metalake see all. Others see what they hold or made, and no grant on a hidden thing."""
-    rows = roles.in_metalake(snapshot.db, metalake.id)
-    own = set(holders_of(snapshot.db, snapshot.caller))
+    rows = roles.in_metalake(unfiltered(snapshot), metalake.id)
+    own = set(holders_of(unfiltered(snapshot), snapshot.caller))
     oversees = bool(snapshot.authorizer.rights(metalake) & _OVERSEEING)
     ids = [row.id for row in rows]
-    grants = roles.grants_of(snapshot.db, ids)
-    targets = snapshot.authorizer.seen_values(nodes.by_ids(snapshot.db, {grant.node for grant in grants}))
+    grants = roles.grants_of(unfiltered(snapshot), ids)
+    targets = snapshot.by_ids({grant.node for grant in grants})
     found = {row.id: Role(row.id, row.name, row.creator, row.created, row.properties, [], []) for row in rows}
     for row in grants:
         if row.node in targets:
             found[row.role].grants.append(Grant(targets[row.node], row.privilege, row.effect, bool(row.by_tag)))
-    for id_, key in roles.holders_of(snapshot.db, ids):
+    for id_, key in roles.holders_of(unfiltered(snapshot), ids):
         if oversees or Holder.of(key) in own:
             found[id_].holders.append(Holder.of(key))
     return [role for role in found.values() if oversees or role.holders or role.creator == snapshot.caller.name]
@@ -71,22 +72,25 @@ def changed_role(snapshot: Snapshot, metalake: Node, name: str) -> Role:
     return role_named(snapshot, metalake, name) or Role(_row(snapshot, metalake, name).id, name, "", 0, {}, [], [])
 
 
+@operation
 def create_role(edit: Editor, metalake: Node, name: str, properties: dict[str, str], grants: Sequence[Grant]) -> None:
-    check_name(name, "a role")
-    edit.authorizer.require(metalake, access.CREATE_ROLE, "create roles in")
-    if any(row.name == name for row in roles.in_metalake(edit.db, metalake.id)):
+    check_name(name, "the role's name")
+    edit.authorizer.require(metalake, Right.CREATE_ROLE, "create roles in")
+    if any(row.name == name for row in roles.in_metalake(unfiltered(edit), metalake.id)):
         raise AlreadyExists(f'the role "{clip(name)}" exists')
-    roles.create(edit.db, metalake.id, name, properties, edit.caller.name, now_millis())
+    roles.create(unfiltered(edit), metalake.id, name, properties, edit.caller.name, now_millis())
     for grant in grants:
         set_grant(edit, metalake, name, grant, True)
 
 
+@operation
 def delete_role(edit: Editor, metalake: Node, name: str) -> None:
     row = _row(edit, metalake, name)
     _require_whole(edit, metalake, row)
-    roles.delete(edit.db, [row.id])
+    roles.delete(unfiltered(edit), [row.id])
 
 
+@operation
 def set_grant(edit: Editor, metalake: Node, name: str, grant: Grant, present: bool) -> None:
     """Give a role a grant, or take it away."""
     access.privilege_named(grant.privilege)
@@ -99,50 +103,55 @@ def set_grant(edit: Editor, metalake: Node, name: str, grant: Grant, present: bo
         raise Invalid(f'"{clip(grant.on.name)}" is not in the metalake "{clip(metalake.name)}"')
     row = GrantRow(_row(edit, metalake, name).id, grant.on.id, int(grant.by_tag), grant.privilege, grant.effect)
     _require_grantable(edit, [row])
-    (roles.add_grant if present else roles.remove_grant)(edit.db, row)
+    (roles.add_grant if present else roles.remove_grant)(unfiltered(edit), row)
 
 
+@operation
 def set_holder(edit: Editor, metalake: Node, name: str, holder: Holder, holds: bool) -> None:
     """Give a user or a group a role, which also enrols it in the metalake, or take the role away."""
-    check_name(holder.name, f"a {holder.kind}")
+    check_name(holder.name, f"the {holder.kind}'s name")
     row = _row(edit, metalake, name)
     _require_whole(edit, metalake, row)
-    roles.set_held(edit.db, row.id, holder.key, holds)
+    roles.set_held(unfiltered(edit), row.id, holder.key, holds)
     if holds:
-        roles.enrol(edit.db, metalake.id, holder.key, edit.caller.name, now_millis())
+        roles.enrol(unfiltered(edit), metalake.id, holder.key, edit.caller.name, now_millis())
 
 
 def enrolments(snapshot: Snapshot, metalake: Node) -> list[Enrolment]:
     """Gravitino's users and groups. Being enrolled shows the metalake, and nothing in it."""
-    rights, own = snapshot.authorizer.rights(metalake), set(holders_of(snapshot.db, snapshot.caller))
-    found = (Enrolment(Holder.of(key), by, time) for key, by, time in roles.enrolled(snapshot.db, metalake.id))
-    return [one for one in found if rights & (_managing(one.holder) | access.MANAGE) or one.holder in own]
+    rights, own = snapshot.authorizer.rights(metalake), set(holders_of(unfiltered(snapshot), snapshot.caller))
+    found = (Enrolment(Holder.of(key), by, time) for key, by, time in roles.enrolled(unfiltered(snapshot), metalake.id))
+    return [one for one in found if rights & (_managing(one.holder) | Right.MANAGE) or one.holder in own]
 
 
+@operation
 def enrol(edit: Editor, metalake: Node, holder: Holder) -> None:
-    check_name(holder.name, f"a {holder.kind}")
+    check_name(holder.name, f"the {holder.kind}'s name")
     edit.authorizer.require(metalake, _managing(holder), f"add {holder.kind}s to")
-    roles.enrol(edit.db, metalake.id, holder.key, edit.caller.name, now_millis())
+    roles.enrol(unfiltered(edit), metalake.id, holder.key, edit.caller.name, now_millis())
 
 
+@operation
 def unenrol(edit: Editor, metalake: Node, holder: Holder) -> None:
     """With the metalake's roles that it holds."""
     edit.authorizer.require(metalake, _managing(holder), f"remove {holder.kind}s from")
-    held = set(roles.held_by(edit.db, [holder.key]))
-    for row in roles.in_metalake(edit.db, metalake.id):
+    held = set(roles.held_by(unfiltered(edit), [holder.key]))
+    for row in roles.in_metalake(unfiltered(edit), metalake.id):
         if row.id in held:
             # Losing a role that denies is a gain.
-            _require_grantable(edit, [one for one in roles.grants_of(edit.db, [row.id]) if one.effect == "deny"])
-            roles.set_held(edit.db, row.id, holder.key, False)
-    roles.unenrol(edit.db, metalake.id, holder.key)
+            _require_grantable(
+                edit, [one for one in roles.grants_of(unfiltered(edit), [row.id]) if one.effect == "deny"]
+            )
+            roles.set_held(unfiltered(edit), row.id, holder.key, False)
+    roles.unenrol(unfiltered(edit), metalake.id, holder.key)
 
 
-def _managing(holder: Holder) -> int:
-    return access.MANAGE_USERS if holder.kind == "user" else access.MANAGE_GROUPS
+def _managing(holder: Holder) -> Right:
+    return Right.MANAGE_USERS if holder.kind == "user" else Right.MANAGE_GROUPS
 
 
 def _row(snapshot: Snapshot, metalake: Node, name: str) -> RoleRow:
-    if row := next((row for row in roles.in_metalake(snapshot.db, metalake.id) if row.name == name), None):
+    if row := next((row for row in roles.in_metalake(unfiltered(snapshot), metalake.id) if row.name == name), None):
         return row
     raise NotFound(f'there is no role "{clip(name)}"')
 
@@ -150,8 +159,8 @@ def _row(snapshot: Snapshot, metalake: Node, name: str) -> RoleRow:
 def _require_whole(edit: Editor, metalake: Node, row: RoleRow) -> None:
     """Whoever holds a role gets what others grant it later, so managing one of its objects is not enough."""
     if row.creator != edit.caller.name:
-        edit.authorizer.require(metalake, access.MANAGE, "give, take or delete others' roles in")
-    _require_grantable(edit, roles.grants_of(edit.db, [row.id]))
+        edit.authorizer.require(metalake, Right.MANAGE, "give, take or delete others' roles in")
+    _require_grantable(edit, roles.grants_of(unfiltered(edit), [row.id]))
 
 
 def _require_grantable(edit: Editor, grants: Sequence[GrantRow]) -> None:
@@ -160,7 +169,7 @@ def _require_grantable(edit: Editor, grants: Sequence[GrantRow]) -> None:
         if grant.by_tag:
             require_admin(edit.caller, "manage tag rules, and the roles that have them")
         privilege = access.PRIVILEGES[grant.privilege]
-        needed = access.MANAGE | (privilege.allows if grant.effect == "allow" else privilege.denies)
-        if rights[grant.node] & needed != needed:
+        needed = Right.MANAGE | (privilege.allows if grant.effect == "allow" else privilege.denies)
+        if needed not in rights[grant.node]:
             rule = "that needs the right to manage the object, and the privilege itself"
             raise Forbidden(f"{clip(edit.caller.name)} may not grant or revoke {grant.privilege} there: {rule}")

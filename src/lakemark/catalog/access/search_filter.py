@@ -1,13 +1,13 @@
-"""A caller's standing as clauses, so that hits, totals and facets are those of what it sees."""
+"""A caller's permissions as clauses, so that hits, totals and facets are those of what it sees."""
 
 from collections.abc import Callable, Iterator
 
 from msgspec import structs
 
 from lakemark.catalog.access.authorizer import Authorizer
-from lakemark.catalog.access.effective_permissions import DENIED_READ, IS_CONFIDENTIAL, EffectivePermissions
+from lakemark.catalog.access.effective_permissions import IS_CONFIDENTIAL, EffectivePermissions, Mask, allowing, denying
 from lakemark.model import access
-from lakemark.model.access import RIGHT_BITS
+from lakemark.model.access import Right
 from lakemark.search.clauses import (
     NOTHING,
     And,
@@ -46,30 +46,28 @@ def search_as(authorizer: Authorizer, fields: Fields, index: Index, plan: Plan, 
         clause = _rewritten(clause, lambda leaf: _without_links(leaf, fields, hidden))
         return clause, _rewritten(
             clause, lambda leaf: _without_columns(leaf, fields)
-        ) if permissions.has_hidden_columns else clause
+        ) if permissions.with_hidden_columns else clause
 
     near = _candidates(permissions, index, any_of(*dict.fromkeys(readings(plan.match))))
-    has_hidden_columns = _ids(permissions.has_hidden_columns, near)
+    partly_hidden = _ids(permissions.with_hidden_columns, near)
 
     def scoped(clause: Clause) -> Clause:
         clause, blind = readings(clause)
-        is_same = blind == clause or has_hidden_columns == NOTHING
-        return clause if is_same else any_of(all_of(clause, Not(has_hidden_columns)), all_of(blind, has_hidden_columns))
+        is_same = blind == clause or partly_hidden == NOTHING
+        return clause if is_same else any_of(all_of(clause, Not(partly_hidden)), all_of(blind, partly_hidden))
 
     match = scoped(plan.match)
     if near is not None and len(near) <= _FEW_HITS:
-        seen = _ids(authorizer.seen_ids(near))
+        visible = _ids(authorizer.visible_ids(near))
     else:
         # Whether a query or a run is seen depends on what it names, which the index does not hold.
         dependents = _kinds(*access.DEPENDENT_KINDS)
         found = index.search(Plan(all_of(match, dependents)), None).ids
-        seen = any_of(all_of(_seen(permissions, near), Not(dependents)), _ids(authorizer.seen_ids(found)))
-    plan = structs.replace(plan, match=all_of(match, seen), tiers=tuple(map(scoped, plan.tiers)))
+        visible = any_of(all_of(_visible(permissions, near), Not(dependents)), _ids(authorizer.visible_ids(found)))
+    plan = structs.replace(plan, match=all_of(match, visible), tiers=tuple(map(scoped, plan.tiers)))
     hits = index.search(plan, limit)
-    if has_hidden_columns != NOTHING and (
-        of_columns := tuple(name for name in plan.facets if name in fields.of_columns)
-    ):
-        fully_visible = structs.replace(plan, match=all_of(plan.match, Not(has_hidden_columns)), facets=of_columns)
+    if partly_hidden != NOTHING and (of_columns := tuple(name for name in plan.facets if name in fields.of_columns)):
+        fully_visible = structs.replace(plan, match=all_of(plan.match, Not(partly_hidden)), facets=of_columns)
         hits.facets.update(index.search(fully_visible, 0).facets)
     hidden = authorizer.hidden_urns(
         {one.value for some in hits.facets.values() for one in some if _is_guarded(one.value)}
@@ -79,8 +77,8 @@ def search_as(authorizer: Authorizer, fields: Fields, index: Index, plan: Plan, 
 
 
 def _candidates(permissions: EffectivePermissions, index: Index, match: Clause) -> set[int] | None:
-    """All that could be a hit, where listing that costs less than naming every mark in each pass of the search."""
-    size = len(permissions.marks) + len(permissions.has_hidden_columns)
+    """All that could be a hit, where listing that is cheaper than naming every node with a mask in each pass."""
+    size = len(permissions.own_masks) + len(permissions.with_hidden_columns)
     if size <= _FEW_MARKS or permissions.is_scoped:
         return None
     found = index.search(Plan(match), _FEW_HITS)
@@ -89,30 +87,30 @@ def _candidates(permissions: EffectivePermissions, index: Index, match: Clause) 
     return set(found.ids) if len(found.ids) == found.total else None
 
 
-def _seen(permissions: EffectivePermissions, near: set[int] | None) -> Clause:
+def _visible(permissions: EffectivePermissions, near: set[int] | None) -> Clause:
     """`EffectivePermissions.rights` and `Authorizer.rights_at`, over the index's ancestor ids."""
 
     def under(ids: set[int]) -> Clause:
-        holders = ids - permissions.marked_columns
+        holders = ids - permissions.columns_with_masks
         return any_of(_ids(ids, near), Terms("above", tuple(holders)) if holders else NOTHING)
 
-    def has(bits: int) -> Clause:
-        ids = permissions.marked(bits)
+    def has(bits: Mask) -> Clause:
+        ids = permissions.nodes_with(bits)
         if DEFAULT_METALAKE_ID not in ids:
             return under(ids)
         return any_of(under(ids), Not(under({*permissions.metalakes} - {DEFAULT_METALAKE_ID})))
 
     if permissions.is_scoped:
         return NOTHING
-    cleared = all_of(has(access.CONFIDENTIAL), Not(has(access.CONFIDENTIAL << RIGHT_BITS)))
-    blocked = any_of(has(DENIED_READ), all_of(has(IS_CONFIDENTIAL), Not(cleared)))
+    cleared = all_of(has(allowing(Right.CONFIDENTIAL)), Not(has(denying(Right.CONFIDENTIAL))))
+    blocked = any_of(has(denying(Right.READ)), all_of(has(IS_CONFIDENTIAL), Not(cleared)))
     granted = any_of(
-        has(access.READ),
+        has(allowing(Right.READ)),
         _kinds(*access.VOCABULARY),
-        all_of(_kinds(*access.SYSTEM_KINDS), has(access.SEE_SYSTEM)),
-        all_of(_kinds("container"), has(access.SEE_CONTAINER)),
+        all_of(_kinds(*access.SYSTEM_KINDS), has(allowing(Right.SEE_SYSTEM))),
+        all_of(_kinds("container"), has(allowing(Right.SEE_CONTAINER))),
     )
-    # Nothing in the passage is blocked.
+    # No visible ancestor is blocked.
     return all_of(any_of(granted, _ids(permissions.visible_ancestors, near)), Not(blocked))
 
 

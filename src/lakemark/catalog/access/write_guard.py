@@ -6,19 +6,21 @@ from typing import NoReturn
 from lakemark.catalog.access.authorizer import Authorizer
 from lakemark.catalog.access.effective_permissions import parent_of
 from lakemark.model import access, urns
-from lakemark.model.access import MANAGE, READ, REVEAL, SEEN, WRITE
+from lakemark.model.access import Right
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS
 from lakemark.model.errors import Forbidden, clip
-from lakemark.model.records import EdgeKind, Node, State, Stored
+from lakemark.model.records import EdgeKind, Node, State
 from lakemark.model.structures import CONFIDENTIALITY
 from lakemark.model.writes import Op, Write
-from lakemark.store import access_queries, aspects, graph, nodes, roles, secrets
+from lakemark.store import access_queries, graph, nodes, roles, secrets
 from lakemark.store.commit.workspace import Touched, Workspace
+from lakemark.store.database import Connection
+from lakemark.store.tables import EdgeRow
 
 _TAGS, _POLICIES, _OWNERS = "globalTags", "policies", "ownership"
-_CREATING = {"system": access.CREATE_SYSTEM, "container": access.CREATE_CONTAINER, "asset": access.CREATE_ASSET}
-_CREATING_KIND = {"tag": access.CREATE_TAG, "policy": access.CREATE_POLICY, "function": access.CREATE_ASSET}
+_CREATING = {"system": Right.CREATE_SYSTEM, "container": Right.CREATE_CONTAINER, "asset": Right.CREATE_ASSET}
+_CREATING_KIND = {"tag": Right.CREATE_TAG, "policy": Right.CREATE_POLICY, "function": Right.CREATE_ASSET}
 _ABOVE_SECRETS = (*access.SYSTEM_KINDS, "metalake", "source")
 # Whoever can change where a system's password is sent can have the password. These aspects say nothing of that.
 _HARMLESS = frozenset({_TAGS, _POLICIES, "glossaryTerms", "domains", "status", "institutionalMemory", "classifiers"})
@@ -28,49 +30,54 @@ def _refuse(authorizer: Authorizer, what: str, node: Node, why: str = "") -> NoR
     raise Forbidden(f"{clip(authorizer.caller.name)} may not {what} {clip(node.urn)}{why}")
 
 
-def check_targets(authorizer: Authorizer, writes: Sequence[Write]) -> None:
+def _statement(edge: EdgeRow) -> tuple[object, ...]:
+    """What an edge says, without its note: an edge whose note changes is ended and added again."""
+    return edge.origin, edge.aspect, edge.source, edge.relationship, edge.target
+
+
+def check_targets(db: Connection, authorizer: Authorizer, writes: Sequence[Write]) -> None:
     """Before the commit, whose errors and no-ops would tell what a hidden entity holds."""
-    found = nodes.by_urns(authorizer.db, {write.proposal.urn for write in writes})
-    rights = authorizer.rights_at([(node.id, node.parent, node.kind) for node in found.values()])
+    found = nodes.by_urns(db, {write.proposal.urn for write in writes})
+    rights = authorizer.rights_on(found.values())
     for write in writes:
         node = found.get(write.proposal.urn)
         only_names = write.aspect is write.entity.key and write.proposal.op is not Op.DELETE
-        if node is not None and node.exists and not rights[node.id] & SEEN and not only_names:
+        if node is not None and node.exists and not rights[node.id] & Right.VISIBLE and not only_names:
             _refuse(authorizer, "change", node)
 
 
-def check_commit(authorizer: Authorizer, head: int, work: Workspace) -> None:
-    """`head` is the revision before the commit. Rights are those at the start of the transaction."""
-    _Guard(authorizer, head, work).check()
+def check_commit(authorizer: Authorizer, work: Workspace) -> None:
+    """Rights are those at the start of the transaction."""
+    _Guard(authorizer, work).check()
 
 
 class _Guard:
-    def __init__(self, authorizer: Authorizer, head: int, work: Workspace) -> None:
-        self._authorizer, self._head, self._work, self._db = authorizer, head, work, work.db
-        self._before = authorizer.before(work.replaced)
+    def __init__(self, authorizer: Authorizer, work: Workspace) -> None:
+        self._authorizer, self._work, self._db = authorizer, work, work.db
+        self._before = authorizer.with_old_rows(work.replaced)
         self._changed = work.logged()
         self._born = {id_ for id_ in self._changed if self._is_born(work.by_id[id_])}
         self._made = {id_ for id_ in self._born if not self._is_only_named(work.by_id[id_])}
-        self._rights: dict[int, int] = {}
+        self._rights: dict[int, Right] = {}
 
     def check(self) -> None:
         work = self._work
         if self._made:
-            self._look()
+            self._read_rights()
         for id_ in self._made:
             self._check_creation(work.touched[id_])
-        self._authorizer.adopt(self._made)
-        self._look()
+        self._authorizer.note_created(self._made)
+        self._read_rights()
         for id_ in self._changed.keys() - self._born:
             self._check_change(work.by_id[id_])
         for touched in work.touched.values():
             if CONFIDENTIALITY in touched.changed and self._turns_confidentiality(touched):
-                self._need(touched.node, access.CONFIDENTIAL, "change the confidentiality of")
+                self._need(touched.node, Right.CONFIDENTIAL, "change the confidentiality of")
         self._check_edges()
 
-    def _look(self) -> None:
-        self._before = self._authorizer.before(self._work.replaced)
-        self._rights = self._before.rights_at([(n.id, n.parent, n.kind) for n in self._work.by_id.values()])
+    def _read_rights(self) -> None:
+        self._before = self._authorizer.with_old_rows(self._work.replaced)
+        self._rights = self._before.rights_on(self._work.by_id.values())
 
     def _was(self, node: Node) -> Node:
         return self._work.replaced.get(node.id, node)
@@ -86,8 +93,8 @@ class _Guard:
             self._work.touched[node.id].entity.key.name
         }
 
-    def _need(self, node: Node, bits: int, what: str, why: str = "") -> None:
-        if self._rights[node.id] & bits != bits:
+    def _need(self, node: Node, needed: Right, what: str, why: str = "") -> None:
+        if needed not in self._rights[node.id]:
             _refuse(self._authorizer, what, node, why)
 
     def _may_add(self, touched: Touched, parent: int | None) -> bool:
@@ -97,34 +104,34 @@ class _Guard:
         if holder in self._made:
             return True
         above = self._work.by_id.get(holder) or nodes.by_ids(self._db, [holder])[holder]
-        enough = _CREATING_KIND.get(node.kind) or _CREATING.get(touched.entity.tree or "", WRITE)
+        enough = _CREATING_KIND.get(node.kind) or _CREATING.get(touched.entity.tree or "", Right.WRITE)
         # A model's versions, or the tables of a report, are part of it.
         if above.kind not in (*access.SYSTEM_KINDS, "metalake", "container"):
-            enough |= WRITE
+            enough |= Right.WRITE
         return bool(self._before.rights(above) & enough)
 
     def _check_creation(self, touched: Touched) -> None:
         node, was = touched.node, self._was(touched.node)
-        if node.kind in access.DEPENDENT_KINDS and self._rights[node.id] & WRITE:
+        if node.kind in access.DEPENDENT_KINDS and self._rights[node.id] & Right.WRITE:
             return
         if not self._may_add(touched, node.parent):
             _refuse(self._authorizer, "create", node, ", or not in that place")
         # The newcomer will read the history of what had the URN before.
-        if was.state == State.GONE and not (self._may_add(touched, was.parent) and self._is_clear(node)):
+        if was.state == State.HARD_DELETED and not (self._may_add(touched, was.parent) and self._is_clear(node)):
             _refuse(self._authorizer, "create", node)
 
     def _is_clear(self, node: Node) -> bool:
         permissions = self._authorizer.permissions
         return (
             permissions is None
-            or not permissions.is_blocked(permissions.marks.get(node.id, 0))
+            or not permissions.is_blocked(permissions.own_masks.get(node.id, 0))
             or bool(self._rights[node.id])
         )
 
     def _check_change(self, node: Node) -> None:
         touched, changed = self._work.touched.get(node.id), self._changed[node.id]
-        self._need(node, SEEN, "change")
-        if not self._rights[node.id] & WRITE and not (touched and self._only_applies(touched)):
+        self._need(node, Right.VISIBLE, "change")
+        if not self._rights[node.id] & Right.WRITE and not (touched and self._only_applies(touched)):
             _refuse(self._authorizer, "change", node)
         # Only timeseries points were deleted.
         if touched is None:
@@ -132,17 +139,21 @@ class _Guard:
         is_deleted = touched.entity.key.name not in self._work.aspects[node.id]
         if is_deleted:
             is_part = node.kind == urns.COLUMN
-            if not (is_part or self._rights[node.id] & MANAGE or self._may_add(touched, self._was(node).parent)):
+            if not (is_part or self._rights[node.id] & Right.MANAGE or self._may_add(touched, self._was(node).parent)):
                 _refuse(self._authorizer, "delete", node)
         elif _OWNERS in changed and self._owners(touched, old=True) != self._owners(touched, old=False):
-            self._need(node, MANAGE | (REVEAL if node.kind in _ABOVE_SECRETS else 0), "change the owners of")
+            self._need(
+                node,
+                Right.MANAGE | (Right.REVEAL if node.kind in _ABOVE_SECRETS else Right.NONE),
+                "change the owners of",
+            )
         if (
             not is_deleted
             and changed - _HARMLESS
             and node.kind in _ABOVE_SECRETS
             and secrets.of_node(self._db, node.id)
         ):
-            self._need(node, REVEAL, "change", ", as it has secrets that it may not see")
+            self._need(node, Right.REVEAL, "change", ", as it has secrets that it may not see")
         closed = self._closed_columns(node)
         if closed and self._entries(touched, closed, old=True) != self._entries(touched, closed, old=False):
             why = ": it would alter columns that are hidden or locked; use a patch"
@@ -153,22 +164,18 @@ class _Guard:
     def _closed_columns(self, table: Node) -> set[str]:
         permissions = self._authorizer.permissions
         if permissions is None or not (
-            table.id in permissions.has_hidden_columns or table.id in permissions.with_denied_columns
+            table.id in permissions.with_hidden_columns or table.id in permissions.with_denied_columns
         ):
             return set()
-        needed = SEEN | self._rights[table.id] & WRITE
+        needed = Right.VISIBLE | self._rights[table.id] & Right.WRITE
         columns = nodes.columns_of(self._db, [table.id])
-        rights = self._before.rights_at([(node.id, node.parent, node.kind) for node in columns])
-        closed = {node.id: node.urn for node in columns if rights[node.id] & needed != needed}
+        rights = self._before.rights_on(columns)
+        closed = {node.id: node.urn for node in columns if needed not in rights[node.id]}
         spellings = (*closed.values(), *(urn for _, urn in access_queries.former_urns(self._db, closed)))
         return {parts[1] for urn in spellings if (parts := urns.split_column(urn))}
 
     def _value(self, touched: Touched, aspect: str, old: bool) -> Json:
-        if not old or aspect not in touched.changed:
-            return self._work.value(touched.node, aspect)
-        held = aspects.of_nodes(self._db, [touched.node.id], [aspect], self._head)[touched.node.id]
-        value: Json = Stored(touched.node, held).value(aspect)
-        return value
+        return (self._work.old_value if old else self._work.value)(touched.node, aspect)
 
     def _owners(self, touched: Touched, old: bool) -> set[str]:
         return {entry["owner"] for entry in self._value(touched, _OWNERS, old).get("owners", ())}
@@ -190,11 +197,11 @@ class _Guard:
             return False
         if touched.entity.key.name not in self._work.aspects[touched.node.id] or not changed:
             return False
-        edges = [e for e in (*self._work.added_edges, *self._work.ended_edges) if e[1] == touched.node.id]
-        rights = self._before.rights_of({edge[5] for edge in edges})
+        edges = [e for e in (*self._work.added_edges, *self._work.ended_edges) if e.origin == touched.node.id]
+        rights = self._before.rights_of({edge.target for edge in edges})
         for aspect in changed:
-            bit = access.APPLY_POLICY if aspect == _POLICIES else access.APPLY_TAG
-            labels = [rights[edge[5]] for edge in edges if edge[2] == aspect]
+            bit = Right.APPLY_POLICY if aspect == _POLICIES else Right.APPLY_TAG
+            labels = [rights[edge.target] for edge in edges if edge.aspect == aspect]
             if not (self._rights[touched.node.id] & bit or (labels and all(one & bit for one in labels))):
                 return False
         return True
@@ -219,31 +226,33 @@ class _Guard:
         passed = chains[0] ^ chains[1]
         tags = {one.tag for one in graph.attachments(self._db, passed)}
         if roles.grants_on(self._db, passed | tags) or access_queries.any_owned(self._db, passed):
-            self._need(node, MANAGE, "move", ", which would change who has rights on it")
-        at_stake = self._authorizer.rights(node) & access.CONFIDENTIAL | (REVEAL if node.kind in _ABOVE_SECRETS else 0)
+            self._need(node, Right.MANAGE, "move", ", which would change who has rights on it")
+        at_stake = self._authorizer.rights(node) & Right.CONFIDENTIAL | (
+            Right.REVEAL if node.kind in _ABOVE_SECRETS else Right.NONE
+        )
         self._need(node, at_stake, "move", ", which would give it rights that it lacks")
 
     def _check_edges(self) -> None:
         work = self._work
-        added = {(edge[3], edge[5]) for edge in work.added_edges if edge[6] == EdgeKind.TAG}
-        ended = {(edge[3], edge[5]) for edge in work.ended_edges if edge[6] == EdgeKind.TAG}
+        added = {(edge.source, edge.target) for edge in work.added_edges if edge.kind == EdgeKind.TAG}
+        ended = {(edge.source, edge.target) for edge in work.ended_edges if edge.kind == EdgeKind.TAG}
         gained, lost = (added - ended) | {*work.added_flows}, (ended - added) | {*work.ended_flows}
-        stakes: dict[int, int] = {}
+        stakes: dict[int, Right] = {}
         for grant in roles.grants_on(self._db, {tag for _, tag in gained | lost}):
             privilege = access.PRIVILEGES[grant.privilege]
             pairs, bits = (gained, privilege.allows) if grant.effect == "allow" else (lost, privilege.denies)
             for holder in (holder for holder, tag in pairs if grant.by_tag and tag == grant.node):
-                stakes[holder] = stakes.get(holder, 0) | bits & (READ | WRITE)
+                stakes[holder] = stakes.get(holder, Right.NONE) | bits & (Right.READ | Right.WRITE)
         for holder, rights in self._before.rights_of(stakes).items():
-            if rights & stakes[holder] != stakes[holder]:
+            if stakes[holder] not in rights:
                 why = "it would change a tag that gives or withholds rights that the caller lacks"
                 raise Forbidden(f"{clip(self._authorizer.caller.name)} may not make this change: {why}")
         # What was read without its hidden parts must not be written back so.
-        restated = {edge[1:6] for edge in work.added_edges}
-        dropped = [e for e in work.ended_edges if e[1:6] not in restated and work.aspects.get(e[1])]
-        ends = nodes.by_ids(self._db, {end for edge in dropped for end in (edge[3], edge[5])})
-        hidden = {id_ for id_, node in ends.items() if node.exists} - self._before.seen_ids(ends)
+        restated = {_statement(edge) for edge in work.added_edges}
+        dropped = [e for e in work.ended_edges if _statement(e) not in restated and work.aspects.get(e.origin)]
+        ends = nodes.by_ids(self._db, {end for edge in dropped for end in (edge.source, edge.target)})
+        hidden = {id_ for id_, node in ends.items() if node.exists} - self._before.visible_ids(ends)
         for edge in dropped:
-            if not hidden.isdisjoint((edge[3], edge[5])):
-                why = f": its {edge[2]} names things that are hidden, which would be lost; use a patch"
-                _refuse(self._authorizer, "make this change to", work.by_id[edge[1]], why)
+            if not hidden.isdisjoint((edge.source, edge.target)):
+                why = f": its {edge.aspect} names things that are hidden, which would be lost; use a patch"
+                _refuse(self._authorizer, "make this change to", work.by_id[edge.origin], why)

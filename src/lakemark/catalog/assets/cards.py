@@ -7,12 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.governance.tagging import TERMS, EffectiveTag, nearest, tags_carried
+from lakemark.catalog.governance.attachments import TERMS
+from lakemark.catalog.governance.owners import owners_in
+from lakemark.catalog.governance.tag_inheritance import EffectiveTag, inherit, tags_carried
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
 from lakemark.model.descriptions import description_fields
-from lakemark.model.records import Node, State, Stored
+from lakemark.model.records import Node, Stored
 from lakemark.model.registry import EntityType
 from lakemark.model.structures import RECORD
 from lakemark.store import nodes
@@ -24,8 +26,8 @@ _described_in = cache(description_fields)
 class NamedUrn(Struct, frozen=True):
     urn: str
     name: str
-    # An owner's type.
-    role: str = ""
+    # An owner's types.
+    roles: tuple[str, ...] = ()
 
 
 class Card(Struct):
@@ -44,20 +46,20 @@ class Card(Struct):
 
 
 def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> list[Card]:
-    """For nodes that the caller sees, in a fixed number of statements."""
-    known = nodes.with_ancestors(snapshot.db, found, at)
-    known = known if at is None else snapshot.authorizer.seen_values(known, at)
+    """In a fixed number of statements."""
+    known = snapshot.with_ancestors(found, at)
     types = {node.kind: entity for node in found if (entity := snapshot.registry.entities.get(node.kind))}
     names = {*_ALWAYS, *(aspect for entity in types.values() for aspect, _ in _described_in(entity))}
     tables = {node.parent: known[node.parent] for node in found if node.kind == urns.COLUMN and node.parent in known}
     entries = _column_entries(snapshot.load(list(tables.values()), COLUMN_ARRAYS, at))
-    carried = tags_carried(snapshot.authorizer, known.values(), at)
+    carried = tags_carried(snapshot, known.values(), at)
     made = []
     for stored in snapshot.load(found, names, at):
         node, own = stored.node, entries.get(stored.node.urn, {})
         above, field = nodes.ancestors_in(known, node), own.get(SCHEMA, {})
-        inherited = [replace(one, origin="inherited") for up in reversed(above) for one in carried.get(up.id, ())]
-        owners = {one["owner"]: one.get("type", "") for one in stored.value("ownership").get("owners", ())}
+        roles: dict[str, list[str]] = {}
+        for owner in owners_in(stored):
+            roles.setdefault(owner.urn, []).append(owner.type)
         term_lists = (stored.value(TERMS), *(entry.get(TERMS, {}) for entry in own.values()))
         terms = dict.fromkeys(one["urn"] for value in term_lists for one in value.get("terms", ()))
         sub_types = stored.value("subTypes").get("typeNames") or [None]
@@ -67,8 +69,8 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
                 above,
                 field.get("nativeDataType") or stored.value(RECORD).get("type") or sub_types[0],
                 _description(types.get(node.kind), stored, own),
-                nearest([*carried.get(node.id, ()), *inherited]),
-                [NamedUrn(urn, "", role) for urn, role in owners.items()],
+                inherit([*above, node], carried),
+                [NamedUrn(urn, "", tuple(dict.fromkeys(own))) for urn, own in roles.items()],
                 [NamedUrn(urn, "") for urn in terms],
                 bool(stored.value("deprecation").get("deprecated")),
                 field,
@@ -85,10 +87,7 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
 
 def names_of(snapshot: Snapshot, named: Collection[str], at: int | None = None) -> dict[str, str]:
     """By URN, for those that are neither hidden nor deleted."""
-    found = snapshot.authorizer.seen_values(
-        nodes.by_urns(snapshot.db, [urn for urn in named if "\x00" not in urn], at), at
-    )
-    return {urn: node.name for urn, node in found.items() if node.state in State.SHOWN}
+    return {urn: node.name for urn, node in snapshot.by_urns(named, at).items() if node.is_present}
 
 
 def _column_entries(tables: Sequence[Stored]) -> dict[str, dict[str, Json]]:

@@ -5,18 +5,18 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from lakemark.catalog.assets.cards import Card, NamedUrn, cards, names_of
-from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.moments import Moment
+from lakemark.catalog.core.paging import Window
+from lakemark.catalog.core.snapshot import Snapshot, absent
 from lakemark.catalog.governance import annotations
 from lakemark.catalog.governance.annotations import Annotation
-from lakemark.catalog.history.changelog import Moment, revision_of
-from lakemark.model import access, urns
+from lakemark.model import urns
+from lakemark.model.access import Right
 from lakemark.model.codec import Json
 from lakemark.model.columns import SCHEMA
 from lakemark.model.descriptions import description_fields
-from lakemark.model.errors import NotFound, clip
 from lakemark.model.records import Node, State
 from lakemark.model.structures import RECORD
-from lakemark.store import log, nodes
 
 _ANNOTATIONS = 50
 
@@ -50,36 +50,35 @@ class EntityDetails(Struct):
 
 def header_of(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> EntityHeader:
     """Also for what is only named, by lineage or as a tag."""
-    snapshot.registry.entity_of(urn).key_of(urn)
-    at = revision_of(snapshot.db, as_of, urn)
-    node = snapshot.authorizer.node(urn, at)
-    if node is None or (node.state == State.GONE and at is not None):
-        raise NotFound(f"{clip(urn)} {'does' if at is None else 'did'} not exist")
-    rights = snapshot.authorizer.rights(node) if at is None and node.state in State.SHOWN else 0
+    at = snapshot.revision(as_of, urn)
+    node = snapshot.find(urn, at)
+    if node is None or (node.state == State.HARD_DELETED and at is not None):
+        raise absent(urn, at)
+    rights = snapshot.authorizer.rights(node) if at is None and node.is_present else Right.NONE
     entity = snapshot.registry.entity_of(node.urn)
     kept, is_described = entity.aspects, node.kind == urns.COLUMN or bool(description_fields(entity))
     return EntityHeader(
         cards(snapshot, [node], at)[0],
         at,
-        None if at is None else log.time_of(snapshot.db, at),
+        None if at is None else snapshot.time_of(at),
         kept,
-        bool(rights & access.WRITE),
-        bool(rights & access.WRITE) and is_described,
-        bool(rights & (access.WRITE | access.APPLY_TAG)) and "globalTags" in kept and node.exists,
-        bool(rights & access.MANAGE) and "ownership" in kept,
+        bool(rights & Right.WRITE),
+        bool(rights & Right.WRITE) and is_described,
+        bool(rights & (Right.WRITE | Right.APPLY_TAG)) and "globalTags" in kept and node.exists,
+        bool(rights & Right.MANAGE) and "ownership" in kept,
     )
 
 
-def details_of(snapshot: Snapshot, urn: str, as_of: Moment | None, find: str, start: int, count: int) -> EntityDetails:
-    """`find`, `start` and `count` choose the columns."""
+def details_of(snapshot: Snapshot, urn: str, as_of: Moment | None, find: str, window: Window) -> EntityDetails:
+    """`find` and `window` choose the columns."""
     subject = header_of(snapshot, urn, as_of)
     node, at = subject.card.node, subject.at
     stored = snapshot.load([node], None, at)[0]
     aspects = {name: stored.value(name) for name in sorted(stored.aspects)}
     paths = list(dict.fromkeys(field["fieldPath"] for field in aspects.get(SCHEMA, {}).get("fields", ())))
     matching = [path for path in paths if path and find.casefold() in path.casefold()]
-    wanted = [urns.column(node.urn, path) for path in matching[start : start + count]]
-    found = snapshot.authorizer.seen_values(nodes.by_urns(snapshot.db, wanted, at), at)
+    wanted = [urns.column(node.urn, path) for path in window.of(matching)]
+    found = snapshot.by_urns(wanted, at)
     columns = cards(snapshot, [found[urn] for urn in wanted if urn in found], at)
     domains = names_of(snapshot, aspects.get("domains", {}).get("domains", ()), at)
     return EntityDetails(
@@ -110,6 +109,6 @@ def _properties(snapshot: Snapshot, aspects: dict[str, Json], at: int | None) ->
 
 
 def _annotations(snapshot: Snapshot, node: Node, at: int | None) -> list[Annotation]:
-    found = nodes.by_ids(snapshot.db, annotations.annotating(snapshot, node)[-_ANNOTATIONS:], at).values()
+    found = snapshot.by_ids(annotations.annotating(snapshot, node)[-_ANNOTATIONS:], at).values()
     held = snapshot.load([one for one in found if one.state == State.LIVE], [annotations.INFO], at)
     return [Annotation.of(stored) for stored in held if stored.aspects]

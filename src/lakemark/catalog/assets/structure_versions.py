@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from lakemark.catalog.assets.structures import Structure, read_structures
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model.structures import RECORD
-from lakemark.store import log, nodes
+from lakemark.store import log
 
 
 class Version(Struct):
@@ -18,7 +19,7 @@ class Version(Struct):
 
 def versions_of(snapshot: Snapshot, structure: Structure) -> list[Version]:
     found: list[Version] = []
-    for transition in log.history(snapshot.db, structure.node.id, [RECORD]):
+    for transition in log.history(unfiltered(snapshot), structure.node.id, [RECORD]):
         change = transition.change
         if not change.value:
             continue
@@ -41,7 +42,8 @@ def as_it_was(snapshot: Snapshot, structure: Structure, version: Version) -> tup
     """
     if version.replaced is None:
         return structure, None
-    at = log.revision_at(snapshot.db, version.replaced - 1)
+    at = log.revision_at(unfiltered(snapshot), version.replaced - 1)
     return next(
-        iter(read_structures(snapshot, [*nodes.by_ids(snapshot.db, [structure.node.id], at).values()], at)), None
+        iter(read_structures(snapshot, [*snapshot.by_ids([structure.node.id], at).values()], at)),
+        None,
     ), at

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from lakemark.catalog.access.redaction import aspects_of
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.governance.tagging import tags_carried
+from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.governance.tag_inheritance import Carried, inherit, tags_carried
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
@@ -26,7 +26,7 @@ from lakemark.model.structures import (
     metadata_of,
     type_of,
 )
-from lakemark.store import aspects, graph, log, nodes
+from lakemark.store import graph, nodes
 
 CLASSIFIERS = "classifiers"
 
@@ -71,15 +71,13 @@ def structure_kinds(registry: Registry) -> tuple[str, ...]:
 
 def read_structures(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> list[Structure]:
     """In a fixed number of statements. Nodes that are no structure, or are in no system, are left out."""
-    reader = _Reader(snapshot, snapshot.authorizer.seen(found, at), at)
+    reader = _Reader(snapshot, snapshot.authorizer.visible(found, at), at)
     return [reader.structure(node) for node in reader.nodes]
 
 
 def external_ids_of(snapshot: Snapshot, urns_: Sequence[str]) -> dict[str, str]:
     """For those that are not deleted."""
-    found = snapshot.authorizer.seen_values(
-        {u: n for u, n in nodes.by_urns(snapshot.db, urns_).items() if n.state == State.LIVE}
-    )
+    found = {urn: node for urn, node in snapshot.by_urns(urns_).items() if node.state == State.LIVE}
     return {
         urn: ExternalRef.of(stored).external_id
         for urn, stored in zip(found, snapshot.load([*found.values()], [RECORD]), strict=True)
@@ -87,7 +85,7 @@ def external_ids_of(snapshot: Snapshot, urns_: Sequence[str]) -> dict[str, str]:
 
 
 def parents_of(snapshot: Snapshot, structure: Structure, at: int | None = None) -> list[tuple[Structure, str]]:
-    found = nodes.by_urns(snapshot.db, [urn for urn, _ in structure.parents], at)
+    found = snapshot.by_urns([urn for urn, _ in structure.parents], at)
     read = {parent.node.urn: parent for parent in read_structures(snapshot, [*found.values()], at)}
     return [(read[urn], relation) for urn, relation in structure.parents if urn in read]
 
@@ -98,10 +96,13 @@ def children_of(
     """(child, relation type) for those that are not deleted, or for all of a deleted parent's."""
     node = structure.node
     holder = (node.parent or 0) if node.kind == urns.COLUMN else node.id
-    linked = nodes.by_urns(
-        snapshot.db, [u for u, aspect, _ in graph.referrers(snapshot.db, node.id) if aspect == OTHER_PARENTS], at
+    linked = snapshot.by_urns(
+        [u for u, aspect, _ in graph.referrers(unfiltered(snapshot), node.id) if aspect == OTHER_PARENTS],
+        at,
     )
-    candidates = {child.id: child for child in (*nodes.all_children(snapshot.db, holder, at), *linked.values())}
+    candidates = {
+        child.id: child for child in (*nodes.all_children(unfiltered(snapshot), holder, at), *linked.values())
+    }
     return [
         (child, relation)
         for child in sorted(
@@ -114,16 +115,15 @@ def children_of(
 
 class _Reader:
     def __init__(self, snapshot: Snapshot, found: Sequence[Node], at: int | None) -> None:
-        self._db, self._authorizer, self._at = snapshot.db, snapshot.authorizer, at
-        self._known = nodes.with_ancestors(snapshot.db, found, at)
+        self._snapshot, self._at = snapshot, at
+        self._known = snapshot.with_ancestors(found, at)
         self._chains = {node.id: nodes.ancestors_in(self._known, node) for node in found}
         kinds = structure_kinds(snapshot.registry)
         self.nodes = [n for n in found if n.kind in kinds and n.exists and len(self._chains[n.id]) >= 2]
         tables = {node.parent or 0 for node in self.nodes if node.kind == urns.COLUMN}
         systems = {self._chains[node.id][1].id for node in self.nodes}
-        self._held = aspects_of(
-            snapshot.authorizer, snapshot.registry, {*(node.id for node in self.nodes), *tables, *systems}, None, at
-        )
+        wanted = [self._known[id_] for id_ in {*(node.id for node in self.nodes), *tables, *systems}]
+        self._held = {one.node.id: one.aspects for one in snapshot.load(wanted, None, at)}
         self._entries: dict[int, dict[str, dict[str, Json]]] = {}
         self._systems = {id_: self._stored(id_) for id_ in systems}
         self._values: dict[tuple[int, str], Json] = {}
@@ -137,19 +137,17 @@ class _Reader:
         return self._values[id_, aspect]
 
     @cached_property
-    def _tags(self) -> dict[int, list[str]]:
-        carried = tags_carried(self._authorizer, self._known.values(), self._at)
-        return {id_: [one.tag.name for one in found] for id_, found in carried.items()}
+    def _carried(self) -> Carried:
+        return tags_carried(self._snapshot, self._known.values(), self._at)
 
     @cached_property
     def _named(self) -> dict[str, ExternalRef]:
         """Domains and sources."""
         wanted = {urn for id_ in list(self._held) for urn in self._value(id_, "domains").get("domains", ())}
         wanted |= {source for node in self.nodes if (source := self._value(node.id, RECORD).get("source"))}
-        found = {u: n for u, n in nodes.by_urns(self._db, wanted, self._at).items() if n.state in State.SHOWN}
-        found = self._authorizer.seen_values(found, self._at)
-        held = aspects.of_nodes(self._db, [node.id for node in found.values()], [RECORD], self._at)
-        return {urn: ExternalRef.of(Stored(node, held[node.id])) for urn, node in found.items()}
+        found = {urn: node for urn, node in self._snapshot.by_urns(wanted, self._at).items() if node.is_present}
+        loaded = self._snapshot.load(list(found.values()), [RECORD], self._at)
+        return dict(zip(found, map(ExternalRef.of, loaded), strict=True))
 
     def _column_entries(self, table: Node, column: Node) -> dict[str, Json]:
         """A column's entry in each of its table's aspects that has one; the schema's with its `position`."""
@@ -186,9 +184,8 @@ class _Reader:
         others = [(one["urn"], one["type"]) for one in stored.value(OTHER_PARENTS).get("parents", ())]
         domains = stored.value("domains").get("domains") or self._value(table.id, "domains").get("domains", ())
         terms = [stored.value("glossaryTerms"), *(entry.get("glossaryTerms", {}) for entry in entries.values())]
-        chain = [node, *ancestors[::-1], system]
         created, updated = self._times(stored, table)
-        gone = next((one for one in (node, table) if one.state not in State.SHOWN), None)
+        gone = next((one for one in (node, table) if not one.is_present), None)
         return Structure(
             node,
             row,
@@ -199,13 +196,13 @@ class _Reader:
             [(parent, DEFAULT_RELATION), *others] if parent else others,
             [self._named[urn] for urn in domains if urn in self._named],
             self._named.get(record.get("source", "")),
-            list(dict.fromkeys(name for one in chain for name in self._tags.get(one.id, ()))),
+            list(dict.fromkeys(one.tag.name for one in inherit([system, *ancestors, node], self._carried))),
             any(one.get("terms") for one in terms),
             stored.value(CONFIDENTIALITY).get("confidential", False),
             stored.value(NOTES).get("notes", []),
             created,
             updated,
-            log.time_of(self._db, gone.since) if gone else None,
+            self._snapshot.time_of(gone.since) if gone else None,
         )
 
     def _times(self, stored: Stored, table: Node) -> tuple[int, int]:

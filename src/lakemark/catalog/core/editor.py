@@ -1,33 +1,40 @@
-"""Changing the tree inside one transaction: creating, describing, renaming and deleting."""
+"""Raw changes to aspects and names, from which the features build their operations. No door may import this."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial, wraps
 from itertools import count
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.core.writes import Committer, removals
+from lakemark.catalog.access import write_guard
+from lakemark.catalog.core.snapshot import Transaction
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import attribution, codec, urns, writes
 from lakemark.model.codec import Json
 from lakemark.model.descriptions import homes_of
 from lakemark.model.errors import AlreadyExists
 from lakemark.model.links import with_urns_replaced
 from lakemark.model.placement import ALIASES, PLACEMENT, plain_segment
-from lakemark.model.records import Caller, Node, State, Stored, now_millis
-from lakemark.model.registry import Registry
+from lakemark.model.records import Node, State, Stored, now_millis
+from lakemark.model.writes import Batch, Proposal, Receipt
 from lakemark.store import aspects, graph, nodes
+from lakemark.store.commit import commit
 from lakemark.store.commit.columns import rename_columns
 from lakemark.store.commit.workspace import Workspace
-from lakemark.store.database import Connection
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _DELETES_AT_ONCE = 500
 
 
-class Editor(Snapshot):
-    """Writes wait until `flush`, which is also when the reads of `Snapshot` begin to see them."""
+class Editor(Transaction):
+    """Writes wait until `flush`, which is also when the reads of `Snapshot` begin to see them.
 
-    def __init__(self, db: Connection, registry: Registry, caller: Caller, apply: Committer) -> None:
-        super().__init__(db, registry, caller, apply.authorizer)
-        self._apply = apply
+    `current` is unfiltered, as a value that is written back must keep its hidden parts.
+    """
+
+    def __init__(self, transaction: Transaction) -> None:
+        super().__init__(unfiltered(transaction), transaction.registry, transaction.caller, transaction.authorizer)
         # None deletes the aspect.
         self._pending: dict[tuple[str, str], Json | None] = {}
         # By URN, all of the stored values of entities that were read in bulk.
@@ -37,18 +44,23 @@ class Editor(Snapshot):
     def stamp(self) -> Json:
         return {"time": now_millis(), "actor": self.caller.urn}
 
+    @property
+    def attribution(self) -> Json:
+        """Marks a tag, a term or an owner as the caller's, so that ingestion keeps it."""
+        return attribution.stamp(self.caller.urn, self.caller.urn, now_millis())
+
     def current(self, urn: str, aspect: str) -> Json:
         """A value as this edit has left it; an empty one if it is absent."""
         if (urn, aspect) in self._pending:
             return dict(self._pending[urn, aspect] or {})
-        body = self._loaded[urn].get(aspect) if urn in self._loaded else aspects.current_value(self.db, urn, aspect)
+        body = self._loaded[urn].get(aspect) if urn in self._loaded else aspects.current_value(self._db, urn, aspect)
         value: Json = codec.decode(body) if body else {}
         return value
 
     def preload(self, found: Collection[Node], absent: Iterable[str] = ()) -> None:
         """Spare `current` a query for each of these entities, until the next flush."""
         by_id: dict[int, dict[str, bytes]] = {node.id: {} for node in found}
-        for id_, aspect, body in aspects.values_of(self.db, by_id) if found else ():
+        for id_, aspect, body in aspects.values_of(self._db, by_id) if found else ():
             by_id[id_][aspect] = body
         self._loaded.update({urn: {} for urn in absent if urn not in self._loaded})
         self._loaded.update({node.urn: by_id[node.id] for node in found})
@@ -74,32 +86,48 @@ class Editor(Snapshot):
     def flush(self) -> None:
         pending, self._pending, self._loaded = self._pending, {}, {}
         if pending:
-            self._apply([writes.delete(*key) if v is None else writes.upsert(*key, v) for key, v in pending.items()])
+            self._commit([writes.delete(*key) if v is None else writes.upsert(*key, v) for key, v in pending.items()])
 
-    def mint(self, name: str, urn_of: Callable[[str], str]) -> str:
+    def apply(self, proposals: Sequence[Proposal], ingestion: bool = False) -> Receipt:
+        """Commit these now, after what is waiting."""
+        self.flush()
+        return self._commit(proposals, ingestion)
+
+    def commit(self, batch: Batch) -> Receipt:
+        """Every change by a limited caller passes the write guard here."""
+        inspect = None
+        if self.caller.limited:
+            write_guard.check_targets(self._db, self.authorizer, batch.writes)
+            inspect = partial(write_guard.check_commit, self.authorizer)
+        return commit(self._db, self.registry, [batch], inspect)[0]
+
+    def _commit(self, proposals: Sequence[Proposal], ingestion: bool = False) -> Receipt:
+        return self.commit(Batch(writes.prepare(self.registry, proposals), self.caller.urn, ingestion))
+
+    def new_urn(self, name: str, urn_of: Callable[[str], str]) -> str:
         """The URN for something new: its name's, unless a renamed entity has kept that.
 
         Whatever was soft-deleted under the name is erased, so that the newcomer starts clean.
         """
         natural = urn_of(name)
-        row = nodes.rows_of_urns(self.db, [natural]).get(natural)
+        row = nodes.rows_of_urns(self._db, [natural]).get(natural)
         if row is not None and row.state == State.ALIAS:
-            owner = nodes.by_ids(self.db, [row.parent or 0])[row.parent or 0]
+            owner = nodes.by_ids(self._db, [row.parent or 0])[row.parent or 0]
             self.put(
                 owner.urn, ALIASES, {"urns": [u for u in self.current(owner.urn, ALIASES)["urns"] if u != natural]}
             )
             self.flush()
         elif row is not None and row.exists and self.current(natural, ALIASES):
             fresh = (urn_of(f"{name}_{number}") for number in count(2))
-            natural = next(urn for urn in fresh if not nodes.rows_of_urns(self.db, [urn]))
+            natural = next(urn for urn in fresh if not nodes.rows_of_urns(self._db, [urn]))
         elif row is not None and row.state == State.LIVE:
             raise AlreadyExists(f'"{name}" would be {natural}, which exists under the name "{row.name}"')
-        elif row is not None and not self._shows(row):
-            self.delete(row)
+        elif row is not None and not self.is_listed(row):
+            self.hard_delete(row)
         return natural
 
-    def describe(self, urn: str, name: str, description: str | None, properties: Mapping[str, str]) -> None:
-        """For something new."""
+    def create(self, urn: str, name: str, description: str | None, properties: Mapping[str, str]) -> None:
+        """Declare an entity, with its name and description."""
         entity = self.registry.entity_of(urn)
         homes = homes_of(entity.name)
         self.put(urn, entity.key.name, entity.key_of(urn))
@@ -107,31 +135,16 @@ class Editor(Snapshot):
         self.update(urn, homes.base, description=description)
         self.update(urn, homes.properties or homes.base, customProperties=dict(properties) or None)
 
-    def own(self, urn: str) -> None:
-        """With logins, whoever creates something is its first owner."""
-        if self.caller.limited and "ownership" in self.registry.entity_of(urn).aspects:
-            stamp = attribution.stamp(self.caller.urn, self.caller.urn, self.stamp["time"])
-            owner = {"owner": self.caller.urn, "type": "TECHNICAL_OWNER", "attribution": stamp}
-            self.put(urn, "ownership", {"owners": [owner], "lastModified": self.stamp})
-
-    def set_description(self, node: Node, description: str | None) -> None:
-        if edited := homes_of(node.kind).edited:
-            self.update(node.urn, edited, description=description or "")
-        else:
-            self._update_base(node, description=description)
-
     def set_properties(self, node: Node, properties: Mapping[str, str]) -> None:
-        if home := homes_of(node.kind).properties:
-            self.update(node.urn, home, customProperties=dict(properties) or None)
-        else:
-            self._update_base(node, customProperties=dict(properties) or None)
-
-    def _update_base(self, node: Node, **fields: Any) -> None:
-        """An entity that was only named has no base aspect yet, and some of those require a name."""
         homes = homes_of(node.kind)
-        if homes.has_name and not self.current(node.urn, homes.base):
+        self.update_described(node, homes.properties or homes.base, customProperties=dict(properties) or None)
+
+    def update_described(self, node: Node, aspect: str, **fields: Any) -> None:
+        """`update`, for an entity that may only have been named so far: some base aspects require a name."""
+        homes = homes_of(node.kind)
+        if aspect == homes.base and homes.has_name and not self.current(node.urn, aspect):
             fields["name"] = node.name
-        self.update(node.urn, homes.base, **fields)
+        self.update(node.urn, aspect, **fields)
 
     def rename(self, node: Node, name: str, alias: str | None) -> None:
         """The URN stays. `alias` is the URN that the new name would have had."""
@@ -145,11 +158,11 @@ class Editor(Snapshot):
             node.urn, ALIASES, {"urns": list(dict.fromkeys([*known, alias] if alias and alias != node.urn else known))}
         )
 
-    def make_room(self, parent: Node, name: str) -> None:
+    def free_name(self, parent: Node, name: str) -> None:
         """Erase what was soft-deleted under a name, so that a sibling can have its segment."""
-        for node in nodes.at_segment(self.db, parent.id, plain_segment(name)):
-            if node.kind != urns.COLUMN and not self._shows(node):
-                self.delete(node)
+        for node in nodes.at_segment(self._db, parent.id, plain_segment(name)):
+            if node.kind != urns.COLUMN and not self.is_listed(node):
+                self.hard_delete(node)
 
     def rename_columns(self, table: str, paths: Mapping[str, str], dropped: Iterable[str] = ()) -> None:
         """Move all that is said about columns to their new URNs, and erase what is said about dropped ones.
@@ -157,41 +170,32 @@ class Editor(Snapshot):
         The caller then writes the table's schema, and its `editableSchemaMetadata`, with the new paths.
         """
         moves = {urns.column(table, old): urns.column(table, new) for old, new in paths.items()}
-        found = nodes.rows_of_urns(self.db, {*moves, *moves.values(), *(urns.column(table, p) for p in dropped)})
+        found = nodes.rows_of_urns(self._db, {*moves, *moves.values(), *(urns.column(table, p) for p in dropped)})
         ids = [node.id for urn, node in found.items() if urn in moves]
-        mentions = graph.mentions(self.db, ids)
-        origins = nodes.by_ids(self.db, {id_ for id_, _ in mentions})
+        mentions = graph.mentions(self._db, ids)
+        origins = nodes.by_ids(self._db, {id_ for id_, _ in mentions})
         for id_, aspect in mentions:
             if id_ not in ids and (value := self.current(origins[id_].urn, aspect)):
                 self.put(origins[id_].urn, aspect, with_urns_replaced(value, moves))
-        held = aspects.of_nodes(self.db, [node.id for node in found.values()])
+        held = aspects.of_nodes(self._db, [node.id for node in found.values()])
         described = [Stored(node, held[node.id]) for node in found.values() if held[node.id]]
         for stored in described:
             self._loaded[stored.node.urn] = {}
         if described:
-            self._apply([writes.delete(stored.node.urn) for stored in described])
+            self._commit([writes.delete(stored.node.urn) for stored in described])
         for stored in described:
             for aspect in stored.aspects if stored.node.urn in moves else ():
                 if aspect != self.registry.entity(urns.COLUMN).key.name:
                     self.put(moves[stored.node.urn], aspect, stored.value(aspect))
-        rename_columns(Workspace(self.db, self.registry), moves)
+        rename_columns(Workspace(self._db, self.registry), moves)
 
-    def forget(self, node: Node) -> None:
-        """Take an entity out of every aspect that names it, by any of its URNs."""
+    def hard_delete(self, node: Node) -> None:
+        """With everything below it."""
         self.flush()
-        for urn in (node.urn, *(alias.urn for alias in nodes.aliases_of(self.db, [node.id]))):
-            self._apply(removals(self.db, self.registry, urn))
-
-    def delete(self, node: Node) -> None:
-        """Hard-delete an entity and everything below it."""
-        self.flush()
-        ids, level = [node.id], [node.id]
-        while level := [child for _, child in nodes.child_ids(self.db, level)]:
-            ids += level
-        ids.reverse()
+        ids = nodes.subtree_ids(self._db, node.id)[::-1]
         for start in range(0, len(ids), _DELETES_AT_ONCE):
             proposals = []
-            for doomed in nodes.by_ids(self.db, ids[start : start + _DELETES_AT_ONCE]).values():
+            for doomed in nodes.by_ids(self._db, ids[start : start + _DELETES_AT_ONCE]).values():
                 entity = self.registry.entities.get(doomed.kind)
                 if entity is None or doomed.urn == urns.DEFAULT_METALAKE or not (doomed.exists or doomed.segment):
                     continue
@@ -199,4 +203,22 @@ class Editor(Snapshot):
                 if not doomed.exists:
                     proposals.append(writes.upsert(doomed.urn, entity.key.name, entity.key_of(doomed.urn)))
                 proposals.append(writes.delete(doomed.urn))
-            self._apply(proposals)
+            self._commit(proposals)
+
+
+def operation(change: Callable[Concatenate[Editor, P], T]) -> Callable[Concatenate[Transaction, P], T]:
+    """Offers a change to doors, which hold a transaction and never an editor. It is committed when it returns.
+
+    One operation that calls another shares its commit, so that the write guard judges them as a whole.
+    """
+
+    @wraps(change)
+    def run(transaction: Transaction, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if isinstance(transaction, Editor):
+            return change(transaction, *args, **kwargs)
+        edit = Editor(transaction)
+        result = change(edit, *args, **kwargs)
+        edit.flush()
+        return result
+
+    return run

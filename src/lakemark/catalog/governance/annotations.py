@@ -6,13 +6,13 @@ import uuid
 import msgspec
 from msgspec import Struct
 
-from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.core.node_ids import identified
+from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import urns
 from lakemark.model.placement import typed_key
 from lakemark.model.records import Node, Stored
-from lakemark.store import graph, nodes
+from lakemark.store import graph
 
 ANNOTATION, INFO = "odfAnnotation", "odfAnnotationInfo"
 # Search fields, as odf.json names them.
@@ -56,9 +56,10 @@ class Annotation(Struct, rename="camel", omit_defaults=True):
         return [self.target, *self.others]
 
 
+@operation
 def annotate(edit: Editor, annotation: Annotation, repository: str) -> Node:
     """`repository` is this catalog's id in references. Node ids only grow, so they give the order of storage."""
-    known = identified(edit, {target.id for target in annotation.targets})
+    known = edit.by_ids_or_urns({target.id for target in annotation.targets})
 
     def linked(target: AnnotationTarget) -> AnnotationTarget:
         # Another repository's numbers are not ours, while a URN means the same everywhere.
@@ -73,12 +74,12 @@ def annotate(edit: Editor, annotation: Annotation, repository: str) -> Node:
     urn = urns.make(ANNOTATION, str(uuid.uuid4()))
     edit.put(urn, INFO, msgspec.to_builtins(msgspec.structs.replace(annotation, target=target, others=others)))
     edit.flush()
-    return nodes.rows_of_urns(edit.db, [urn])[urn]
+    return edit.existing(urn)
 
 
 def annotating(snapshot: Snapshot, target: Node) -> list[int]:
     """The ids of the annotations whose annotated object this is, soft-deleted ones included."""
     query = graph.EdgeQuery(targets=[target.id], relationships=[_ANNOTATES], include_removed=True)
-    sources = [edge.source for edge in graph.edges(snapshot.db, query, sys.maxsize)]
-    found = snapshot.authorizer.seen(nodes.rows_of_urns(snapshot.db, sources).values())
+    sources = [edge.source for edge in graph.edges(unfiltered(snapshot), query, sys.maxsize)]
+    found = snapshot.by_urns(sources).values()
     return [node.id for node in found if node.kind == ANNOTATION]

@@ -6,53 +6,20 @@ from functools import partial
 
 from msgspec import Struct
 
-from lakemark.catalog.access.authorizer import Authorizer, require_admin
-from lakemark.catalog.access.redaction import transitions_seen
+from lakemark.catalog.access.authorizer import require_admin
+from lakemark.catalog.access.redaction import visible_transitions
+from lakemark.catalog.core.executor import Executor
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.search.index_state import Lag
 from lakemark.model import limits
 from lakemark.model.errors import Invalid, Overloaded
 from lakemark.model.records import Caller, Transition
-from lakemark.model.writes import parse_time
-from lakemark.store import followers, log, purges
-from lakemark.store.database import Connection
+from lakemark.store import followers, log
 from lakemark.store.store import Store
 
 # How long a read goes on past changes that its caller may not see, before it answers with none.
 _SKIPPING_SECONDS = 2
-
-
-class Moment(Struct, frozen=True):
-    """A revision, or a time in epoch milliseconds."""
-
-    number: int
-    is_time: bool = False
-
-    @classmethod
-    def parse(cls, text: str | None, name: str = "as_of") -> "Moment | None":
-        if not text:
-            return None
-        if text.isascii() and text.isdigit() and len(text) < 19:
-            return cls(int(text))
-        # An unescaped "+" in a query string arrives as a space.
-        day, mark, clock = text.partition("T")
-        return cls(parse_time(day + mark + clock.replace(" ", "+"), f"{name}, unless it is a revision,"), is_time=True)
-
-
-def revision_of(db: Connection, moment: Moment | None, urn: str | None = None) -> int | None:
-    """The revision to read at, unless a purge of the catalog, or of the entity to be read, has taken it."""
-    if moment is None:
-        return None
-    revision = place_in_log(db, moment)
-    purges.require_kept(db, revision, urn)
-    return revision
-
-
-def place_in_log(db: Connection, moment: Moment) -> int:
-    if moment.is_time:
-        return log.revision_at(db, moment.number)
-    if moment.number > (head := log.head(db)):
-        raise Invalid(f"there is no revision {moment.number} yet: the newest is {head}")
-    return moment.number
 
 
 class Changes(Struct):
@@ -62,9 +29,15 @@ class Changes(Struct):
     until: int
 
 
+def _page(revision: int, limit: int, snapshot: Snapshot) -> Changes:
+    found = log.after(unfiltered(snapshot), revision, limit)
+    visible = visible_transitions(snapshot.authorizer, snapshot.registry, found)
+    return Changes(visible, snapshot.head(), found[-1].change.revision if found else revision)
+
+
 class Changelog:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, executor: Executor) -> None:
+        self._store, self._executor = store, executor
         self._waiting = 0
 
     async def head(self, caller: Caller) -> int:
@@ -77,7 +50,7 @@ class Changelog:
         """The changes after a revision. If there are none, wait up to `wait` seconds for one."""
         deadline = time.monotonic() + min(wait, limits.POLL_SECONDS)
         while True:
-            page = await self._store.read(partial(self._page, caller, revision, limit))
+            page = await self._executor.read(caller, partial(_page, revision, limit))
             if revision > page.head:
                 raise Invalid(f"there is no revision {revision} yet: the newest is {page.head}")
             left = deadline - time.monotonic()
@@ -86,11 +59,6 @@ class Changelog:
                 return page
             if left < -_SKIPPING_SECONDS:
                 return page
-
-    def _page(self, caller: Caller, revision: int, limit: int, db: Connection) -> Changes:
-        found = log.after(db, revision, limit)
-        seen = transitions_seen(Authorizer(db, caller), self._store.registry, found)
-        return Changes(seen, log.head(db), found[-1].change.revision if found else revision)
 
     async def _await(self, revision: int, seconds: float) -> bool:
         if self._waiting >= limits.WAITING_POLLS:
@@ -102,13 +70,11 @@ class Changelog:
             self._waiting -= 1
 
     async def of_entity(self, caller: Caller, urn: str, aspects: Collection[str]) -> list[Transition]:
-        self._store.registry.entity_of(urn).key_of(urn)
+        def read(snapshot: Snapshot) -> list[Transition]:
+            found = log.history(unfiltered(snapshot), node.id, aspects) if (node := snapshot.find(urn)) else []
+            return visible_transitions(snapshot.authorizer, snapshot.registry, found)
 
-        def read(db: Connection) -> list[Transition]:
-            node = (authorizer := Authorizer(db, caller)).node(urn)
-            return transitions_seen(authorizer, self._store.registry, log.history(db, node.id, aspects)) if node else []
-
-        return await self._store.read(read)
+        return await self._executor.read(caller, read)
 
     async def followers(self, caller: Caller) -> dict[str, Lag]:
         """How far behind each follower with a stored cursor is."""

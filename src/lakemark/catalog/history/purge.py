@@ -6,7 +6,9 @@ from functools import partial
 from msgspec import Struct
 
 from lakemark.catalog.access.authorizer import require_admin
-from lakemark.catalog.core.writes import Committer, Writes
+from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.executor import Executor
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.search.index_state import IndexState
 from lakemark.model import writes
 from lakemark.model.errors import Invalid, NotFound, clip
@@ -27,9 +29,9 @@ class Purged(Struct):
 
 
 class Purges:
-    def __init__(self, store: Store, writing: Writes, index: IndexState) -> None:
+    def __init__(self, store: Store, executor: Executor, index: IndexState) -> None:
         self._store = store
-        self._writing = writing
+        self._executor = executor
         self._index = index
 
     async def entity(self, caller: Caller, urn: str, keep_current: bool) -> Purged:
@@ -38,14 +40,16 @@ class Purges:
         registry = self._store.registry
         registry.entity_of(urn).key_of(urn)
 
-        def work(db: Connection, apply: Committer) -> Purged:
+        @operation
+        def work(edit: Editor) -> Purged:
+            db = unfiltered(edit)
             if (node := nodes.by_urn(db, urn)) is None:
                 raise NotFound(f"{clip(urn)} does not exist, and never has")
             if not keep_current:
-                apply([writes.delete(node.urn)])
+                edit.apply([writes.delete(node.urn)])
             return Purged(*purges.blank_entity(db, registry, caller.urn, nodes.by_ids(db, [node.id])[node.id]))
 
-        return await self._finish(caller, await self._writing.transact(caller, work))
+        return await self._finish(caller, await self._executor.write(caller, work))
 
     async def before(self, caller: Caller, time: int) -> Purged:
         """Blank the values that were replaced before a time. The catalog from then on reads as it did."""

@@ -15,7 +15,7 @@ import msgspec
 from lakemark.catalog.access.authorizer import Authorizer
 from lakemark.catalog.ingestion.upload_spool import Spool
 from lakemark.model import limits
-from lakemark.model.access import MANAGE, WRITE
+from lakemark.model.access import Right
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound, Overloaded, Unavailable, clip
 from lakemark.model.records import Caller, Node
@@ -52,7 +52,7 @@ class JobRecords:
         """Queue a job, once its files are stored. `check` may refuse them; `alongside` shares the job's transaction."""
         token = secrets.token_hex(12)
         # Each chunk is checked as it is stored. This spares a caller with no right at all a half-done job.
-        await self._store.read(lambda db: Authorizer(db, caller).require(system, WRITE, "load into"), quick=True)
+        await self._store.read(lambda db: Authorizer(db, caller).require(system, Right.WRITE, "load into"), quick=True)
         settings = sent_by(caller, settings)
 
         def queue(db: Connection, chunks: int) -> JobRecord:
@@ -98,7 +98,7 @@ class JobRecords:
         token = str(uuid.uuid4())
 
         def work(db: Connection) -> JobRecord:
-            Authorizer(db, caller).require(source, WRITE, "start a job of")
+            Authorizer(db, caller).require(source, Right.WRITE, "start a job of")
             return jobs.create(db, token, "source", source.id, "external", caller.name, settings)
 
         return await self._store.transact(work)
@@ -137,7 +137,7 @@ def if_open(db: Connection, caller: Caller, job: JobRecord | None) -> JobRecord 
     """A job's errors quote its upload, so it is for its sender and for those who manage its subject."""
     if job is None or not caller.limited or job.actor == caller.name:
         return job
-    return job if Authorizer(db, caller).rights_of([job.subject])[job.subject] & MANAGE else None
+    return job if Authorizer(db, caller).rights_of([job.subject])[job.subject] & Right.MANAGE else None
 
 
 def _external(db: Connection, caller: Caller, token: str) -> JobRecord:

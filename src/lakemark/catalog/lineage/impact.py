@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.history.changelog import Moment, revision_of
+from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.governance.owners import OWNERSHIP, owners_in
+from lakemark.catalog.lineage.graph import start_of, walk
 from lakemark.model import limits, urns
-from lakemark.model.errors import NotFound, clip
-from lakemark.model.records import Node, State
-from lakemark.store import graph, nodes, tag_propagation
+from lakemark.model.records import Node
+from lakemark.store import nodes, tag_propagation
 from lakemark.store.database import Connection
-
-_OWNERS = "ownership"
 
 
 class Dependent(Struct):
@@ -37,32 +37,26 @@ class Impact(Struct):
 
 
 def impact_on(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> Impact:
-    snapshot.registry.entity_of(urn).key_of(urn)
-    at = revision_of(snapshot.db, as_of, urn)
-    node = snapshot.authorizer.node(urn, at)
-    if node is None or node.state == State.GONE:
-        raise NotFound(f"{clip(urn)} does not exist, and no lineage names it")
-    return impact_of(snapshot, [node], at)[0]
+    at = snapshot.revision(as_of, urn)
+    return impact_of(snapshot, [start_of(snapshot, urn, at)], at)[0]
 
 
 def impact_of(snapshot: Snapshot, starts: Sequence[Node], at: int | None = None) -> list[Impact]:
     """For each of the nodes that the caller sees. All of them together list at most `LINEAGE_NODES` dependents."""
-    db, authorizer = snapshot.db, snapshot.authorizer
-    starts = authorizer.seen(starts, at)
+    db, starts = unfiltered(snapshot), snapshot.authorizer.visible(starts, at)
     feeding = {edge.upstream for edge in tag_propagation.lineage_edges(db, [node.id for node in starts], False, at)}
     vague = _vague_readers(db, {node.parent for node in starts if node.kind == urns.COLUMN and node.parent}, at)
     room, depths, cut = limits.LINEAGE_NODES, dict[int, dict[str, int]](), set[int]()
     for node in starts:
         if node.id in feeding:
-            found = graph.lineage(
-                db, node, False, None, room, at, None if authorizer.sees_everything else authorizer.seen_ids
-            )
+            found = walk(snapshot, node, False, None, room, at)
             depths[node.id] = {one.urn: one.depth for one in found.nodes}
             room -= len(found.nodes)
-            cut.update([node.id] * found.truncated)
-    reached = nodes.by_urns(db, {urn for some in depths.values() for urn in some}, at)
-    readers = authorizer.seen_values(nodes.by_ids(db, {id_ for some in vague.values() for id_ in some}, at), at)
-    known = authorizer.seen_values(nodes.with_ancestors(db, [*starts, *reached.values(), *readers.values()], at), at)
+            if found.truncated:
+                cut.add(node.id)
+    reached = snapshot.by_urns({urn for some in depths.values() for urn in some}, at)
+    readers = snapshot.by_ids({id_ for some in vague.values() for id_ in some}, at)
+    known = snapshot.with_ancestors([*starts, *reached.values(), *readers.values()], at)
     owners = _owners(snapshot, known, at)
 
     def dependent(node: Node, depth: int, certain: bool = True) -> Dependent:
@@ -75,7 +69,8 @@ def impact_of(snapshot: Snapshot, starts: Sequence[Node], at: int | None = None)
         listed = [dependent(reached[urn], depth) for urn, depth in depths.get(node.id, {}).items()]
         maybe = sorted(vague.get(node.parent or 0, set()) & readers.keys()) if node.kind == urns.COLUMN else []
         listed += [dependent(readers[id_], 1, certain=False) for id_ in maybe[:room]]
-        cut.update([node.id] * (len(maybe) > room))
+        if len(maybe) > room:
+            cut.add(node.id)
         room -= min(len(maybe), room)
         impacts.append(Impact(node.urn, node.kind, node.name, dependent(node, 0).path, listed, node.id in cut))
     return impacts
@@ -99,6 +94,6 @@ def _vague_readers(db: Connection, tables: set[int], at: int | None) -> dict[int
 
 def _owners(snapshot: Snapshot, known: dict[int, Node], at: int | None) -> dict[int, list[str]]:
     return {
-        stored.node.id: list(dict.fromkeys(entry["owner"] for entry in stored.value(_OWNERS).get("owners", ())))
-        for stored in snapshot.load(list(known.values()), [_OWNERS], at)
+        stored.node.id: list(dict.fromkeys(owner.urn for owner in owners_in(stored)))
+        for stored in snapshot.load(list(known.values()), [OWNERSHIP], at)
     }

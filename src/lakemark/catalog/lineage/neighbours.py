@@ -7,10 +7,12 @@ from msgspec import Struct
 
 from lakemark.catalog.assets.cards import Card, cards
 from lakemark.catalog.assets.entity_details import EntityHeader
+from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import urns
 from lakemark.model.records import Node
-from lakemark.store import nodes, tag_propagation
+from lakemark.store import tag_propagation
 
 
 class Box(Struct):
@@ -31,11 +33,11 @@ class ColumnEdge(Struct):
 def _shown_edges(
     snapshot: Snapshot, ids: Collection[int], into: bool, at: int | None
 ) -> tuple[list[tag_propagation.LineageStep], dict[int, Node]]:
-    edges = tag_propagation.lineage_edges(snapshot.db, ids, into, at)
-    shown = snapshot.authorizer.seen_values(
-        tag_propagation.shown_nodes(snapshot.db, {id_ for edge in edges for id_ in edge[:3]}, at), at
+    edges = tag_propagation.lineage_edges(unfiltered(snapshot), ids, into, at)
+    shown = snapshot.authorizer.visible_values(
+        tag_propagation.shown_nodes(unfiltered(snapshot), {id_ for edge in edges for id_ in edge.nodes}, at), at
     )
-    return [edge for edge in edges if all(id_ in shown for id_ in edge[:3])], shown
+    return [edge for edge in edges if all(id_ in shown for id_ in edge.nodes)], shown
 
 
 def _beside(snapshot: Snapshot, ids: Collection[int], upstream: bool, at: int | None) -> dict[int, dict[int, Node]]:
@@ -53,13 +55,13 @@ def boxes(snapshot: Snapshot, found: list[Node], at: int | None) -> list[Box]:
     return [Box(card, len(ups[card.node.id]), len(downs[card.node.id])) for card in cards(snapshot, found, at)]
 
 
-def neighbours(snapshot: Snapshot, subject: EntityHeader, upstream: bool, start: int, count: int) -> list[Box]:
+def neighbours(snapshot: Snapshot, subject: EntityHeader, upstream: bool, window: Window) -> list[Box]:
     """By name."""
     id_ = subject.card.node.id
     found = sorted(
         _beside(snapshot, [id_], upstream, subject.at)[id_].values(), key=lambda n: (n.name.casefold(), n.id)
     )
-    return boxes(snapshot, found[start : start + count], subject.at)
+    return boxes(snapshot, window.of(found), subject.at)
 
 
 def column_edges(
@@ -72,10 +74,10 @@ def column_edges(
         for _ in range(hops):
             edges, shown = _shown_edges(snapshot, level, upstream, at)
             edges = [e for e in edges if shown[e.upstream].kind == shown[e.downstream].kind == urns.COLUMN]
-            blocked = tag_propagation.blocks(snapshot.db, {edge.downstream for edge in edges}, at)
+            blocked = tag_propagation.blocks(unfiltered(snapshot), {edge.downstream for edge in edges}, at)
             for edge in edges[: max(most - len(found), 0)]:
-                new = ColumnEdge(shown[edge.upstream], shown[edge.downstream], True, edge[:2] in blocked)
-                found.setdefault(edge[:2], new).is_masked &= edge.masks
+                new = ColumnEdge(shown[edge.upstream], shown[edge.downstream], True, edge.ends in blocked)
+                found.setdefault(edge.ends, new).is_masked &= edge.masks
             level = {edge.upstream if upstream else edge.downstream for edge in edges} - reached
             reached |= level
             if not level or len(found) >= most:
@@ -85,4 +87,4 @@ def column_edges(
 
 def tables_of(snapshot: Snapshot, edges: list[ColumnEdge], at: int | None) -> list[Box]:
     ids = {end.parent for edge in edges for end in (edge.upstream, edge.downstream) if end.parent}
-    return boxes(snapshot, snapshot.authorizer.seen(nodes.by_ids(snapshot.db, ids, at).values(), at), at)
+    return boxes(snapshot, list(snapshot.by_ids(ids, at).values()), at)

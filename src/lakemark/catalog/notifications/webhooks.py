@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct, structs
 
 from lakemark.catalog.access.authorizer import require_admin
-from lakemark.catalog.history.changelog import Moment, place_in_log
+from lakemark.catalog.core.moments import Moment, place_in_log
 from lakemark.catalog.notifications.webhook_targets import AddressGuard, Target
 from lakemark.catalog.search.index_state import Lag
 from lakemark.catalog.secrets.keys import KeySource

@@ -1,27 +1,30 @@
 """Timeseries aspects: profiles, usage, run events, ingestion checkpoints."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
-from lakemark.catalog.access.authorizer import Authorizer, require_admin
-from lakemark.catalog.access.redaction import changes_seen
-from lakemark.catalog.core.writes import Committer, Writes
+from lakemark.catalog.access.authorizer import require_admin
+from lakemark.catalog.access.redaction import visible_changes
+from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.executor import Executor
+from lakemark.catalog.core.paging import in_batches
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.core.writes import apply_now
 from lakemark.model.errors import InvalidValue
 from lakemark.model.records import Caller, Change
 from lakemark.model.registry import EntityType
 from lakemark.model.writes import Op, Proposal
-from lakemark.store import nodes, points
-from lakemark.store.database import Connection
-from lakemark.store.store import Store
+from lakemark.store import points
 
 ALL_TIME = points.ALL_TIME
 _ENTITIES_AT_ONCE = 100
 
 
 class Timeseries:
-    def __init__(self, store: Store, writing: Writes) -> None:
-        self._store = store
-        self._writing = writing
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
 
     async def newest(
         self,
@@ -33,41 +36,44 @@ class Timeseries:
         wanted: Callable[[Change], bool] | None = None,
     ) -> list[Change]:
         """Points, newest first. Soft-deleting an entity does not hide them: stateful ingestion needs that."""
-        name = self._name(self._store.registry.entity_of(urn), aspect)
+        name = self._name(self._executor.registry.entity_of(urn), aspect)
 
-        def read(db: Connection) -> list[Change]:
-            node = (authorizer := Authorizer(db, caller)).node(urn)
+        def read(snapshot: Snapshot) -> list[Change]:
+            db, node = unfiltered(snapshot), snapshot.by_urns([urn]).get(urn)
             found = points.newest_first(db, node.id, name, span, min(limit or 1000, 1000)) if node else ()
-            return changes_seen(authorizer, self._store.registry, list(islice(filter(wanted, found), limit)))
+            return visible_changes(snapshot.authorizer, snapshot.registry, list(islice(filter(wanted, found), limit)))
 
-        return await self._store.read(read)
+        return await self._executor.read(caller, read)
 
     async def delete(self, caller: Caller, urn: str, aspect: str | None, span: tuple[int, int]) -> int:
         """Delete the points of one aspect, or of all, in a span of time. Says how many there were."""
-        entity = self._store.registry.entity_of(urn)
+        entity = self._executor.registry.entity_of(urn)
         names = [self._name(entity, aspect)] if aspect else [a.name for a in entity.aspects.values() if a.timeseries]
 
-        def work(db: Connection, apply: Committer) -> int:
-            node = nodes.by_urn(db, urn)
+        @operation
+        def work(edit: Editor) -> int:
+            db, node = unfiltered(edit), edit.by_urns([urn]).get(urn)
             count = sum(points.count(db, node.id, name, span) for name in names) if node else 0
-            apply([Proposal(urn, name, op=Op.DELETE, span=span) for name in names])
+            edit.apply([Proposal(urn, name, op=Op.DELETE, span=span) for name in names])
             return count
 
-        return await self._writing.transact(caller, work)
+        return await self._executor.write(caller, work)
 
     async def truncate(self, caller: Caller, kind: str, aspect: str, end: int, dry_run: bool) -> int:
         """Delete an aspect's points up to a time, for every entity of a type."""
         require_admin(caller, "truncate timeseries")
-        entity = self._store.registry.entity(kind)
+        entity = self._executor.registry.entity(kind)
         name = self._name(entity, aspect)
-        counts = await self._store.read(lambda db: points.counts_by_urn(db, entity.name, name, end))
+        counts = await self._executor.read(
+            caller, lambda snapshot: points.counts_by_urn(unfiltered(snapshot), entity.name, name, end)
+        )
         proposals = [] if dry_run else [Proposal(urn, name, op=Op.DELETE, span=(ALL_TIME[0], end)) for urn in counts]
-        for start in range(0, len(proposals), _ENTITIES_AT_ONCE):
-            await self._writing.apply(caller, proposals[start : start + _ENTITIES_AT_ONCE])
+        for some in in_batches(proposals, _ENTITIES_AT_ONCE):
+            await self._executor.write(caller, partial(apply_now, proposals=some))
         return sum(counts.values())
 
     def _name(self, entity: EntityType, aspect: str) -> str:
-        found = self._store.registry.aspect(entity, aspect)
+        found = self._executor.registry.aspect(entity, aspect)
         if not found.timeseries:
             raise InvalidValue(f"{found.name} is not a timeseries aspect")
         return found.name

@@ -9,28 +9,27 @@ from msgspec import Struct
 
 from lakemark.catalog.access.search_filter import search_as
 from lakemark.catalog.core.entities import assemble
+from lakemark.catalog.core.executor import Executor
+from lakemark.catalog.core.paging import Scrolls, Window
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.governance.tagging import unrenamed
+from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.governance.tags import unrenamed
 from lakemark.catalog.search.index_state import IndexState
-from lakemark.model import codec, limits, urns
+from lakemark.model import codec, urns
 from lakemark.model.errors import Invalid
 from lakemark.model.queries import Facets, Search
-from lakemark.model.records import Caller, Entity, State
+from lakemark.model.records import Caller, Entity
 from lakemark.search.clauses import EVERYTHING, Clause, Not, Plan, Terms, all_of, any_of
 from lakemark.search.documents import keyword
 from lakemark.search.engine import Hits, Index, IndexFailure
 from lakemark.search.fields import OWN_TAGS
 from lakemark.search.filter_plan import IS_REMOVED, FilterPlanner, containers_named
 from lakemark.search.text_plan import plan_text
-from lakemark.store import graph, log, nodes, scrolls, tag_propagation
-from lakemark.store.database import Connection
-from lakemark.store.store import Store
+from lakemark.store import graph, nodes, tag_propagation
 
 # Most searches never ask for a second page, so a first page up to this size stores no scroll: its cursor
 # lists the hits that were shown, and the second page freezes all the others.
 _LAZY_PAGE = 100
-# A finished scroll is kept for a moment, in case its last reply is lost.
-_FINISHED_SECONDS = 5
 
 
 class Page(Struct):
@@ -64,10 +63,9 @@ class _Cursor(Struct, array_like=True):
 
 
 class Searches:
-    def __init__(self, store: Store, index: IndexState) -> None:
-        self._store = store
-        self._index = index
-        self._internal = tuple(entity.name for entity in store.registry.entities.values() if entity.internal)
+    def __init__(self, executor: Executor, scrolls: Scrolls, index: IndexState) -> None:
+        self._executor, self._scrolls, self._index = executor, scrolls, index
+        self._internal = tuple(entity.name for entity in executor.registry.entities.values() if entity.internal)
 
     async def window(
         self, caller: Caller, search: Search, start: int, count: int, aspects: Collection[str] | None = ()
@@ -75,18 +73,15 @@ class Searches:
         """Hits by position. Writes between two calls can shift them; `page` has no such fault."""
         index = await self._index.fresh()
 
-        def read(db: Connection) -> Page:
-            snapshot = Snapshot(db, self._store.registry, caller)
+        def read(snapshot: Snapshot) -> Page:
             hits = self._run(snapshot, index, search, start + count)
             return Page(_entities(snapshot, hits.ids[start:], aspects), hits.total, hits.facets)
 
-        return await self._store.read(read)
+        return await self._executor.read(caller, read)
 
     async def hits(self, caller: Caller, search: Search, limit: int | None) -> Hits:
         index = await self._index.fresh()
-        return await self._store.read(
-            lambda db: self._run(Snapshot(db, self._store.registry, caller), index, search, limit)
-        )
+        return await self._executor.read(caller, lambda snapshot: self._run(snapshot, index, search, limit))
 
     async def all_ids(self, caller: Caller, search: Search) -> Sequence[int]:
         return (await self.hits(caller, search, None)).ids
@@ -120,39 +115,32 @@ class Searches:
     ) -> Page:
         index = await self._index.fresh()
 
-        def read(db: Connection) -> tuple[Page, Sequence[int], int]:
-            snapshot = Snapshot(db, self._store.registry, caller)
+        def read(snapshot: Snapshot) -> tuple[Page, Sequence[int], int]:
             hits = self._run(snapshot, index, search, None)
             shown = set(at.shown)
             ids = [id_ for id_ in hits.ids if id_ not in shown] if shown else hits.ids
             return (
                 Page(_entities(snapshot, ids[:limit], aspects), at.given + len(ids), hits.facets),
                 ids[limit:],
-                log.head(db),
+                snapshot.head(),
             )
 
-        page, rest, revision = await self._store.read(read)
+        page, rest, revision = await self._executor.read(caller, read)
         if rest and limit:
-            token = await self._store.transact(
-                lambda db: scrolls.create(db, caller.name, rest, revision, limits.SCROLL_SECONDS)
-            )
+            token = await self._scrolls.open(caller, rest, revision)
             page.cursor = _Cursor(at.digest, at.given + limit, [], token, at.given + limit).encode()
         return page
 
     async def _continue(
         self, caller: Caller, at: _Cursor, token: str, limit: int, aspects: Collection[str] | None
     ) -> Page:
-        def read(db: Connection) -> Page:
-            part = scrolls.read(db, caller.name, token, at.given - at.before_scroll, limit)
-            snapshot = Snapshot(db, self._store.registry, caller)
-            return Page(_entities(snapshot, part.ids, aspects, part.revision), at.before_scroll + part.total, {})
-
-        page = await self._store.read(read)
+        part = await self._scrolls.at(caller, token, Window(at.given - at.before_scroll, limit))
+        found = await self._executor.read(
+            caller, lambda snapshot: _entities(snapshot, part.ids, aspects, part.revision)
+        )
+        page = Page(found, at.before_scroll + part.total, {})
         if at.given + limit < page.total:
             page.cursor = msgspec.structs.replace(at, given=at.given + limit).encode()
-        await self._store.transact(
-            lambda db: scrolls.keep(db, token, limits.SCROLL_SECONDS if page.cursor else _FINISHED_SECONDS)
-        )
         return page
 
     def _run(self, snapshot: Snapshot, index: Index, search: Search, limit: int | None) -> Hits:
@@ -160,9 +148,8 @@ class Searches:
             *(urn for one in (search.filter, *search.also) for urn in containers_named(one)),
             *([search.under] if search.under else []),
         }
-        found = snapshot.authorizer.seen_values(nodes.by_urns(snapshot.db, [urn for urn in named if "\x00" not in urn]))
-        ids = {urn: node.id for urn, node in found.items()}
-        filters = FilterPlanner(self._store.registry, self._index.documents.fields, ids)
+        ids = {urn: node.id for urn, node in snapshot.by_urns(named).items()}
+        filters = FilterPlanner(snapshot.registry, self._index.documents.fields, ids)
         scope = all_of(
             filters.kinds(search.kinds) if search.kinds else Not(filters.kinds(self._internal)),
             EVERYTHING if search.include_removed else Not(IS_REMOVED),
@@ -192,20 +179,19 @@ def _tagged(snapshot: Snapshot, names: Sequence[str]) -> Clause:
     """
     tags = [tag for name in names for tag in snapshot.tags(None, name)]
     tags += unrenamed(snapshot, [urns.make("tag", urns.escape(name)) for name in names])
-    tags += nodes.by_urns(snapshot.db, [name for name in names if name.startswith("urn:li:tag:")]).values()
-    ids = [tag.id for tag in snapshot.authorizer.seen(tags) if tag.state in State.SHOWN]
-    spellings = [node.urn for node in (*nodes.by_ids(snapshot.db, ids).values(), *nodes.aliases_of(snapshot.db, ids))]
-    reached = tuple({node for node, _ in tag_propagation.of_tags(snapshot.db, ids)})
+    tags += snapshot.by_urns([name for name in names if name.startswith("urn:li:tag:")]).values()
+    ids = [tag.id for tag in tags if tag.is_present]
+    spellings = [node.urn for node in (*snapshot.by_ids(ids).values(), *nodes.aliases_of(unfiltered(snapshot), ids))]
+    reached = tuple({node for node, _ in tag_propagation.of_tags(unfiltered(snapshot), ids)})
     return any_of(
         Terms("keywords", tuple(keyword(OWN_TAGS, urn) for urn in spellings)),
         Terms("id", reached),
-        Terms("above", (*graph.tagged_above_columns(snapshot.db, ids), *reached)),
+        Terms("above", (*graph.tagged_above_columns(unfiltered(snapshot), ids), *reached)),
     )
 
 
 def _entities(
     snapshot: Snapshot, ids: Sequence[int], aspects: Collection[str] | None, at: int | None = None
 ) -> list[Entity]:
-    """Checked again, as a scroll outlasts the rights that it was made with."""
-    found = snapshot.authorizer.seen_values(nodes.by_ids(snapshot.db, ids, at), at)
-    return assemble(snapshot.authorizer, snapshot.registry, [found[id_] for id_ in ids if id_ in found], aspects, at)
+    found = snapshot.by_ids(ids, at)
+    return assemble(snapshot, [found[id_] for id_ in ids if id_ in found], aspects, at)

@@ -7,9 +7,10 @@ from msgspec import Struct
 from lakemark.catalog.access.authorizer import require_admin
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.secrets.keys import Keys, KeySource
 from lakemark.model import codec
-from lakemark.model.access import REVEAL
+from lakemark.model.access import Right
 from lakemark.model.minting import SETTINGS
 from lakemark.model.records import Caller, Node, now_millis
 from lakemark.model.secret_masks import masked
@@ -46,10 +47,10 @@ class Secrets:
             # A new password has the same mask as the old one, and yet its change belongs in the log.
             edit.update(system, SETTINGS, secretsVersion=edit.current(system, SETTINGS).get("secretsVersion", 0) + 1)
         edit.flush()
-        node = nodes.by_urns(edit.db, [system])[system].id
-        secrets.delete(edit.db, node, changed)
+        node = nodes.by_urns(unfiltered(edit), [system])[system].id
+        secrets.delete(unfiltered(edit), node, changed)
         if secret:
-            self.seal(edit.db, node, secret)
+            self.seal(unfiltered(edit), node, secret)
 
     def seal(self, db: Connection, node: int, values: Mapping[str, str]) -> None:
         keys = self._source.read()
@@ -69,9 +70,9 @@ class Secrets:
 
         A caller that may not see them gets none, and so is left with the masks.
         """
-        if not snapshot.authorizer.rights(system) & REVEAL:
+        if not snapshot.authorizer.rights(system) & Right.REVEAL:
             return {}
-        stored = [sealed for sealed in secrets.of_node(snapshot.db, system.id) if sealed.name in properties]
+        stored = [sealed for sealed in secrets.of_node(unfiltered(snapshot), system.id) if sealed.name in properties]
         keys = self._source.read() if stored else Keys("", "")
         values = {sealed.name: _open(keys, sealed) for sealed in stored}
         # Another door may have replaced a property since.

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 log.addFilter(lambda record: "enable.gapless.guarantee is experimental" not in record.getMessage())
 
 # Whoever may use the topics sees and changes everything: the broker's own rules are the guard.
-CALLER = Caller("kafka")
+CALLER = Caller.unlimited("kafka")
 _PREFIX_OPTION = "lakemark.topic.prefix"
 _ROLES = ("producer.", "consumer.")
 _SHARED = {"client.id": "lakemark", "enable.metrics.push": False, "logger": log}

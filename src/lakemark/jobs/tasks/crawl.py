@@ -1,4 +1,4 @@
-"""One run of a crawl: read all of the database, store what changed in chunks, and only then delete."""
+"""A crawl: read all of the database, store what changed in chunks, and only then delete."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,13 +7,13 @@ from functools import partial
 
 import msgspec
 
+from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.ingestion.crawl import apply, reports
 from lakemark.catalog.ingestion.crawl.connections import in_background
 from lakemark.catalog.ingestion.crawl.identity import CrawlIdentity
 from lakemark.catalog.ingestion.crawl.job_state import CrawlSettings, CrawlState
-from lakemark.catalog.ingestion.csv.upload import in_batches
 from lakemark.catalog.ingestion.openlineage.identity import DatasetIdentity
-from lakemark.jobs.tasks.csv_load import Task
+from lakemark.jobs.tasks.task import Task
 from lakemark.model import limits
 from lakemark.model.addresses import Address, ConnectionFailed
 from lakemark.model.errors import Conflict, KeyUnavailable
@@ -52,22 +52,22 @@ class CrawlTask(Task):
         except KeyUnavailable as error:
             # Waiting for the key would hold up every other crawl.
             raise ConnectionFailed(str(error)) from None
-        introspect = self._survey(address)
-        placement = self._read(lambda view: CrawlIdentity(view, system, address, introspect))
-        schemas = [(name, comment) for name, comment in introspect.schemas.items() if placement.shows((name,))]
-        tables = [table for table in introspect.tables if placement.shows(table.key)]
-        report = self.state.report = reports.summary(placement, len(schemas), tables)
+        introspect = self._introspect(address)
+        identity = self._read(lambda view: CrawlIdentity(view, system, address, introspect))
+        schemas = [(name, comment) for name, comment in introspect.schemas.items() if identity.shows((name,))]
+        tables = [table for table in introspect.tables if identity.shows(table.key)]
+        report = self.state.report = reports.summary(identity, len(schemas), tables)
         if report.needs_force and not (settings.force or settings.dry_run):
-            self._edit(lambda edit: None)
+            self._save_progress()
             raise Conflict(
                 f"{report.dropped_tables:,} of the tables that earlier crawls found are gone, so nothing was changed;"
                 " check the user's privileges, or crawl with --force to delete them"
             )
         self.state.stage = "comparing" if settings.dry_run else "storing"
         for batch in in_batches([] if settings.dry_run else schemas, _CHUNK_ROWS):
-            self._edit(partial(apply.store_schemas, placement=placement, schemas=batch))
-        narrowed, columns = self._store_tables(placement, [table for table in tables if table.is_described])
-        gone = [node for node in placement.missing if node.kind == "dataset"]
+            self._edit(partial(apply.store_schemas, identity=identity, schemas=batch))
+        narrowed, columns = self._store_tables(identity, [table for table in tables if table.is_described])
+        gone = [node for node in identity.missing if node.kind == "dataset"]
         report.dropped_columns = len(columns)
         for name in self._read(partial(reports.labels, found=gone)):
             self.state.count("deleted", name)
@@ -75,30 +75,31 @@ class CrawlTask(Task):
             report.drops = self._read(partial(reports.drops, doomed=[*gone, *columns]))
         else:
             for chunk in _chunks(narrowed):
-                self._edit(partial(apply.store_tables, placement=placement, tables=chunk, drop=True))
-            for doomed in (gone, [node for node in placement.missing if node.kind == "container"]):
+                self._edit(partial(apply.store_tables, identity=identity, tables=chunk, drop=True))
+            for doomed in (gone, [node for node in identity.missing if node.kind == "container"]):
                 for some in in_batches(doomed, _CHUNK_ROWS):
                     self._edit(partial(apply.remove, doomed=some))
             self._edit(lambda edit: DatasetIdentity(edit).meet_all(system))
         self.state.stage = "indexing"
 
     def _store_tables(
-        self, placement: CrawlIdentity, tables: Sequence[SourceTable]
+        self, identity: CrawlIdentity, tables: Sequence[SourceTable]
     ) -> tuple[list[SourceTable], list[Node]]:
         """Gives the tables that have lost columns, and those columns, which stay for now."""
         narrowed, columns = [], []
         for chunk in _chunks(tables):
-            found = self._read(partial(apply.differences, placement=placement, tables=chunk))
+            found = self._read(partial(apply.differences, identity=identity, tables=chunk))
             for table, outcome, dropped in found:
                 self.state.count(outcome, table.label)
-                narrowed += [table] * bool(dropped)
+                if dropped:
+                    narrowed.append(table)
                 columns += dropped
             self.state.progress = round(_TRACED + (_STORED - _TRACED) * self.state.seen / len(tables), 4)
             changed = [] if self.settings.dry_run else [one.table for one in found if one.outcome != "unchanged"]
-            self._edit(partial(apply.store_tables, placement=placement, tables=changed, drop=False))
+            self._edit(partial(apply.store_tables, identity=identity, tables=changed, drop=False))
         return narrowed, columns
 
-    def _survey(self, address: Address) -> SourceDatabase:
+    def _introspect(self, address: Address) -> SourceDatabase:
         """On another thread, so that a database that hangs holds up neither a shutdown nor later crawls."""
         from lakemark.sources.introspection import introspect
         from lakemark.sources.sql_lineage import Tracer
@@ -122,7 +123,7 @@ class CrawlTask(Task):
 
         future = in_background(read)
         while not wait([future], _SAVE_SECONDS).done:
-            self._edit(lambda edit: None)
+            self._save_progress()
             if time.monotonic() - heard > limits.SOURCE_SILENCE_SECONDS:
                 raise ConnectionFailed(f"the database did not answer for {limits.SOURCE_SILENCE_SECONDS} seconds")
         return future.result()

@@ -1,98 +1,30 @@
-"""One run of a job: check all of it, store it in chunks with deletions last, then wait for the index."""
+"""A load: check all of it, store it in chunks with deletions last, then wait for the index."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
-
-import msgspec
+from typing import Any
 
 from lakemark.catalog.assets.structures import external_ids_of
-from lakemark.catalog.catalog import Catalog
+from lakemark.catalog.core import deletion
 from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.ingestion.csv import apply, missing_rows, relations
-from lakemark.catalog.ingestion.csv.job_state import BODY, JobSettings, JobState, JsonUpload, MutablePatch
-from lakemark.catalog.ingestion.csv.upload import Unit, Upload, in_batches
-from lakemark.catalog.ingestion.job_records import caller_of
+from lakemark.catalog.ingestion.csv.job_state import BODY, JsonUpload, MutablePatch
+from lakemark.catalog.ingestion.csv.upload import Unit, Upload
 from lakemark.formats import structure_csv
-from lakemark.jobs.runner import BackgroundLoop
+from lakemark.jobs.tasks.task import Refused, Task
 from lakemark.model import codec
-from lakemark.model.errors import Invalid, Unavailable, clip
+from lakemark.model.errors import Invalid, clip
 from lakemark.model.records import Node
 from lakemark.model.structures import MUTABLE, STRUCTURE, Fault
-from lakemark.store import jobs, log
-from lakemark.store.jobs import JobRecord
 from lakemark.store.scratch import Scratch
-from lakemark.store.store import Store
 
-T = TypeVar("T")
 # Other writers wait for one chunk at most, which takes a fraction of a second.
 _CHUNK_ROWS = 1000
-# How many changes the index may be behind before the next chunk waits for it.
-_INDEX_SLACK = 20_000
-
-
-class Refused(Exception):
-    def __init__(self, faults: list[Fault], count: int) -> None:
-        self.faults, self.count = faults, count
-
-
-class Task(ABC):
-    def __init__(self, store: Store, catalog: Catalog, job: JobRecord, leader: BackgroundLoop) -> None:
-        self.settings = msgspec.convert(job.settings, JobSettings)
-        self.state = msgspec.convert(job.state, JobState)
-        self._store, self._catalog, self._job, self._leader = store, catalog, job, leader
-        self._caller = caller_of(job)
-
-    @abstractmethod
-    def _work(self, system: Node) -> None: ...
-
-    def carry_out(self) -> None:
-        if self.settings.dry_run:
-            self.state = JobState()
-        self._edit(lambda edit: None)
-        if (system := self._read(lambda snapshot: snapshot.by_id(self._job.subject))) is None:
-            raise Invalid("the system was deleted")
-        self._work(system)
-        head = self._store.snapshot(log.head)
-        while not self._await_index(head):
-            self._check_stop()
-
-    def _check_stop(self) -> None:
-        if self._leader.interrupted.is_set():
-            raise Unavailable("this process is shutting down, or no longer leads")
-
-    def _interruptible(self, items: Iterable[T]) -> Iterator[T]:
-        for batch in in_batches(items):
-            self._check_stop()
-            yield from batch
-
-    def _await_index(self, revision: int) -> bool:
-        index = self._catalog.index
-        if index.progress.value < revision:
-            index.hurry.set()
-        return index.progress.wait(revision, 0.5)
-
-    def _read(self, work: Callable[[Snapshot], T]) -> T:
-        self._check_stop()
-        return self._store.snapshot(lambda db: work(Snapshot(db, self._store.registry, self._caller)))
-
-    def _edit(self, work: Callable[[Editor], None]) -> None:
-        """One transaction, which also saves how far the job has come."""
-
-        def with_state(edit: Editor) -> None:
-            self._leader.confirm(edit.db)
-            work(edit)
-            jobs.update(edit.db, self._job.id, "running", self.state)
-
-        self._check_stop()
-        self._catalog.tree.submit(self._caller, with_state).result()
-        while self._catalog.index.is_usable and not self._await_index(self._store.head.value - _INDEX_SLACK):
-            self._check_stop()
 
 
 class UploadTask(Task):
@@ -135,7 +67,10 @@ class LoadTask(UploadTask):
                 self._delete_missing(system, group, upload)
 
     def _store_unless_dry(self, work: Callable[[Editor], None]) -> None:
-        self._edit((lambda edit: None) if self.settings.dry_run else work)
+        if self.settings.dry_run:
+            self._save_progress()
+        else:
+            self._edit(work)
 
     def _checked(self, folder: Path, scratch: Scratch) -> Upload:
         labels = self.settings.labels
@@ -171,7 +106,7 @@ class LoadTask(UploadTask):
             return None
         if upload.scratch.find([id_]):
             raise Invalid(f"vertex exists: {clip(id_)}")
-        parent = self._read(lambda snapshot: snapshot.identified(STRUCTURE, [id_]).get(id_))
+        parent = self._read(lambda snapshot: snapshot.by_external_ids(STRUCTURE, [id_]).get(id_))
         if parent is None:
             raise Invalid(f'the parent "{clip(id_)}" does not exist')
         above = self._read(
@@ -203,7 +138,7 @@ class LoadTask(UploadTask):
             for id_ in ids:
                 self.state.count("deleted", id_)
             if doomed:
-                self._store_unless_dry(partial(missing_rows.soft_delete, doomed=doomed))
+                self._store_unless_dry(partial(deletion.soft_delete, doomed=doomed))
 
 
 class PatchTask(UploadTask):
@@ -237,6 +172,6 @@ class PatchTask(UploadTask):
 
 
 def _in_system(snapshot: Snapshot, system: Node, ids: list[str]) -> dict[str, Node]:
-    found = snapshot.identified(STRUCTURE, ids)
+    found = snapshot.by_external_ids(STRUCTURE, ids)
     chains = zip(found, snapshot.ancestor_chains([*found.values()]), strict=True)
     return {id_: chain[-1] for id_, chain in chains if len(chain) > 2 and chain[1].id == system.id}

@@ -1,20 +1,24 @@
 """Runs the queued jobs of every server, each system's in order."""
 
 import logging
+import threading
 from collections.abc import Mapping
-from types import MappingProxyType
 
 import msgspec
 
 from lakemark.catalog.catalog import Catalog
+from lakemark.catalog.ingestion.crawl import scheduling
+from lakemark.catalog.ingestion.crawl.job_state import CRAWL
 from lakemark.catalog.ingestion.csv.job_state import LOAD, PATCH, JobState
 from lakemark.catalog.ingestion.job_records import drop_inputs
 from lakemark.jobs.runner import BackgroundLoop
-from lakemark.jobs.tasks.csv_load import LoadTask, PatchTask, Refused, Task
+from lakemark.jobs.tasks.crawl import CrawlTask
+from lakemark.jobs.tasks.csv_load import LoadTask, PatchTask
+from lakemark.jobs.tasks.task import Refused, Task
 from lakemark.model.errors import LakemarkError, Unavailable
 from lakemark.model.records import now_millis
 from lakemark.model.structures import Fault
-from lakemark.store import jobs
+from lakemark.store import jobs, schedules
 from lakemark.store.database import Connection
 from lakemark.store.jobs import JobRecord
 from lakemark.store.store import Store
@@ -24,53 +28,72 @@ log = logging.getLogger(__name__)
 _LOOK_SECONDS = 0.5
 
 
-class Loader(BackgroundLoop):
-    name = "loader"
-    exclusive = True
-    # By the kind of job.
-    runs: Mapping[str, type[Task]] = MappingProxyType({LOAD: LoadTask, PATCH: PatchTask})
+class TaskQueue(BackgroundLoop):
+    """Carries out the jobs of some kinds, one at a time."""
 
-    def __init__(self, store: Store, catalog: Catalog) -> None:
+    exclusive = True
+
+    def __init__(
+        self, store: Store, catalog: Catalog, name: str, tasks: Mapping[str, type[Task]], arrived: threading.Event
+    ) -> None:
+        self.name = name
         super().__init__(store)
-        self._catalog = catalog
-        self.arrived = catalog.jobs.arrived
+        self._catalog, self._tasks, self._arrived = catalog, tasks, arrived
 
     def stop(self) -> None:
         self.stopping.set()
-        self.arrived.set()
+        self._arrived.set()
         super().stop()
 
     def step(self) -> None:
-        self.arrived.clear()
+        self._arrived.clear()
         waiting = self.store.snapshot(jobs.unfinished)
         first_of_system = {job.subject: job for job in reversed(waiting)}.values()
-        ours = [job for job in first_of_system if job.kind in self.runs]
+        ours = [job for job in first_of_system if job.kind in self._tasks]
         if ours:
             self._carry_out(min(ours, key=lambda job: job.id))
         elif not self.stopping.is_set():
-            self.idle()
-
-    def idle(self) -> None:
-        self.arrived.wait(_LOOK_SECONDS)
+            self._arrived.wait(_LOOK_SECONDS)
 
     def _carry_out(self, job: JobRecord) -> None:
-        run = self.runs[job.kind](self.store, self._catalog, job, self)
+        task = self._tasks[job.kind](self.store, self._catalog, job, self)
         try:
-            run.carry_out()
+            task.carry_out()
         except Unavailable:
             # A shutdown, a new leader, or a database that is down: the job stays as it is, to be resumed.
             raise
         except Refused as refusal:
-            run.state.errors, run.state.counts["errors"] = refusal.faults, refusal.count
+            task.state.errors, task.state.counts["errors"] = refusal.faults, refusal.count
         except Exception as error:
             known = isinstance(error, LakemarkError)
             log.error("a job failed", extra={"job": job.id, "cause": str(error)}, exc_info=not known)
             # What was counted for the chunk that failed was never stored.
             saved = self.store.snapshot(lambda db: jobs.by_id(db, job.id))
-            run.state = msgspec.convert(saved.state if saved else {}, type(run.state))
+            task.state = msgspec.convert(saved.state if saved else {}, type(task.state))
             message = str(error) if known else "Lakemark failed on this job; its log has the cause"
-            run.state.errors, run.state.counts["errors"] = [Fault("", None, message)], 1
-        self.write(lambda db: _end(db, job, run.state, run.settings.reports_to))
+            task.state.errors, task.state.counts["errors"] = [Fault("", None, message)], 1
+        self.write(lambda db: _end(db, job, task.state, task.settings.reports_to))
+
+
+class CrawlScheduler(BackgroundLoop):
+    """Queues the crawls that are due. Any number of processes may, as that and the next due time are one write."""
+
+    name = "crawl-scheduler"
+
+    def step(self) -> None:
+        if self.store.snapshot(lambda db: schedules.due(db, now_millis())):
+            self.write(scheduling.start_next_due)
+        else:
+            self.stopping.wait(_LOOK_SECONDS)
+
+
+def task_loops(store: Store, catalog: Catalog) -> list[BackgroundLoop]:
+    """Crawls have a queue of their own, so that a slow database delays no load."""
+    return [
+        TaskQueue(store, catalog, "loader", {LOAD: LoadTask, PATCH: PatchTask}, catalog.jobs.arrived),
+        TaskQueue(store, catalog, "crawler", {CRAWL: CrawlTask}, catalog.crawls.arrived),
+        CrawlScheduler(store),
+    ]
 
 
 def _end(db: Connection, job: JobRecord, state: JobState, reports_to: int | None) -> None:

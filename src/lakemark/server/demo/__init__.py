@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable, Iterable
 
 from lakemark.catalog.catalog import Catalog
-from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.governance import curating, tagging
+from lakemark.catalog.core.snapshot import Transaction
+from lakemark.catalog.governance import glossary, tags
 from lakemark.model.records import Caller
 from lakemark.model.writes import Proposal
 from lakemark.server.demo import company
@@ -14,18 +14,18 @@ from lakemark.server.demo.aspects import TABLES, dashboards, described, groundwo
 log = logging.getLogger(__name__)
 
 
-def _tag(name: str, *targets: str) -> Callable[[Editor], None]:
-    def work(edit: Editor) -> None:
+def _tag(name: str, *targets: str) -> Callable[[Transaction], None]:
+    def work(transaction: Transaction) -> None:
         for target in targets:
-            tagging.change_by_name(edit, urn_of(target), [name], [], propagate=name == "pii" or None)
+            tags.attach_by_name(transaction, urn_of(target), [name], propagate=name == "pii" or None)
 
     return work
 
 
-def _define(edit: Editor) -> None:
+def _define(transaction: Transaction) -> None:
     uses = {"daily_revenue.net_revenue": "Net revenue", "customer_360.lifetime_value": "Lifetime value"}
     for column, term in uses.items():
-        tagging.attach(edit, curating.named(edit, urn_of(column)), [term_urn(term)], [], tagging.TERMS)
+        glossary.attach(transaction, [transaction.named(urn_of(column))], add=[transaction.named(term_urn(term))])
 
 
 def _altered(table: str, old: str, new: str) -> Iterable[Proposal]:
@@ -33,19 +33,21 @@ def _altered(table: str, old: str, new: str) -> Iterable[Proposal]:
 
 
 async def fill(catalog: Catalog) -> None:
-    if await catalog.changelog.head(Caller()):
+    if await catalog.changelog.head(Caller.unlimited("demo")):
         log.info("the catalog is not empty, so --demo adds nothing")
         return
 
     async def ingest(actor: str, *parts: Iterable[Proposal]) -> None:
-        await catalog.writes.apply(Caller(actor), [proposal for part in parts for proposal in part], ingestion=True)
+        await catalog.writes.apply(
+            Caller.unlimited(actor), [proposal for part in parts for proposal in part], ingestion=True
+        )
 
     await ingest("catalog-sync", groundwork(), *map(described, company.TABLES), dashboards())
-    await catalog.tree.edit(Caller("platform-team"), _tag("production", "shop"))
+    await catalog.write(Caller.unlimited("platform-team"), _tag("production", "shop"))
     personal = ("customers.email", "customers.full_name", "orders.ship_address", "page_views.ip_address")
-    await catalog.tree.edit(Caller("privacy-team"), _tag("pii", *personal))
-    await catalog.tree.edit(Caller("analytics-team"), _define)
-    await catalog.tree.edit(Caller("finance-team"), _tag("certified", "daily_revenue", "customer_360"))
+    await catalog.write(Caller.unlimited("privacy-team"), _tag("pii", *personal))
+    await catalog.write(Caller.unlimited("analytics-team"), _define)
+    await catalog.write(Caller.unlimited("finance-team"), _tag("certified", "daily_revenue", "customer_360"))
     await ingest(
         "catalog-sync",
         _altered("orders", "total integer", "total numeric(10,2)"),

@@ -21,12 +21,12 @@ def check_edges(stretch: Stretch) -> None:
     unstated = set(stored)
     for origin, aspect, link in stated:
         ends = product(meant[link.source], meant[link.target], meant[link.via] if link.via else [None])
-        forms = {(origin, aspect, s, link.relationship, t, link.role, via, link.note) for s, t, via in ends}
+        forms = {(origin, aspect, s, link.relationship, t, link.kind, via, link.note) for s, t, via in ends}
         unstated -= forms
         if stored.isdisjoint(forms):
             edge = f"{link.source} {link.relationship} {link.target}"
             stretch.report.add("edges", f"the edge {edge} is missing, though {aspect} states it")
-    known = nodes.by_ids(stretch.db, {row[at] for row in unstated for at in (2, 4)})
+    known = nodes.by_ids(stretch.db, {end for _, _, source, _, target, *_ in unstated for end in (source, target)})
     for origin, aspect, source, relationship, target, *_ in sorted(unstated, key=lambda row: row[:5]):
         source, target = (known[id_].urn if id_ in known else f"node {id_}" for id_ in (source, target))
         by = f"{aspect} of {stretch.nodes[origin].urn}"

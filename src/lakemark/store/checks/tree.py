@@ -15,7 +15,12 @@ from lakemark.store.checks.stretch import Stretch, values_of
 from lakemark.store.database import Connection
 from lakemark.store.external_ids import key_of
 
-_STATES = {State.LIVE: "live", State.REMOVED: "soft-deleted", State.DROPPED: "dropped", State.GONE: "deleted"}
+_STATES = {
+    State.LIVE: "live",
+    State.SOFT_DELETED: "soft-deleted",
+    State.DROPPED: "dropped",
+    State.HARD_DELETED: "deleted",
+}
 
 
 def check_shape(db: Connection, report: Report) -> None:
@@ -65,7 +70,7 @@ def _fault(stretch: Stretch, node: Node, text: str) -> None:
 
 
 def _check_state(stretch: Stretch, node: Node, values: dict[str, Json]) -> None:
-    should = State.REMOVED if values.get("status", {}).get("removed") else State.LIVE
+    should = State.SOFT_DELETED if values.get("status", {}).get("removed") else State.LIVE
     if node.state != should:
         has = _STATES.get(node.state, "undeclared")
         _fault(stretch, node, f"is {has} in the tree, but {_STATES[should]} by its values")

@@ -13,6 +13,7 @@ from lakemark.store.commit.external_ids import update_external_ids
 from lakemark.store.commit.staging import Stager
 from lakemark.store.commit.tag_propagation import propagate_tags
 from lakemark.store.commit.tree import update_tree
+from lakemark.store.commit.validation import validate
 from lakemark.store.commit.workspace import Workspace
 from lakemark.store.database import Connection
 
@@ -31,6 +32,7 @@ def commit(
     update_aliases(work)
     add_platforms(work)
     update_tree(work)
+    validate(work)
     add_browse_paths(work)
     update_columns(work)
     update_edges(work)

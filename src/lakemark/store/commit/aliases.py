@@ -3,7 +3,7 @@
 from lakemark.model import urns
 from lakemark.model.placement import ALIASES
 from lakemark.model.records import Node, State
-from lakemark.store import nodes, tables
+from lakemark.store import graph, nodes, tables
 from lakemark.store.commit.workspace import Workspace
 
 
@@ -32,8 +32,7 @@ def _claim(work: Workspace, alias: Node, node: Node, revision: int) -> None:
     work.change(alias, revision, state=State.ALIAS, parent=node.id)
     work.meant[alias.urn] = node.urn
     # Edges that named the URN before anything had it now mean this entity.
-    select = f"SELECT {tables.EDGE_COLUMNS} FROM edges WHERE target = ?"
-    if ended := work.db.rows(select, alias.id):
+    if ended := graph.rows_where(work.db, "target = ?", alias.id):
         work.db.insert(tables.PAST_EDGES, [(*row, revision) for row in ended])
         work.db.rows("UPDATE edges SET target = ?, since = ? WHERE target = ?", node.id, revision, alias.id)
         work.ended_edges += ended

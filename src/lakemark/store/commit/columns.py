@@ -22,7 +22,7 @@ def update_columns(work: Workspace) -> None:
     work.load_columns(work.by_id[id_] for id_ in owners)
     # A live column's own aspects cannot say "removed", but those of one that comes back may.
     work.load_aspects(
-        [c for id_ in owners for c in work.columns[id_].values() if c.state in (State.REMOVED, State.DROPPED)]
+        [c for id_ in owners for c in work.columns[id_].values() if c.state in (State.SOFT_DELETED, State.DROPPED)]
     )
     for id_, revision in owners.items():
         try:
@@ -78,5 +78,5 @@ def _update(work: Workspace, owner: Node, revision: int) -> None:
             work.change(column, revision, state=_own_state(work, column), name=name, segment=segment)
 
 
-def _own_state(work: Workspace, column: Node) -> int:
-    return State.REMOVED if work.value(column, "status").get("removed") else State.LIVE
+def _own_state(work: Workspace, column: Node) -> State:
+    return State.SOFT_DELETED if work.value(column, "status").get("removed") else State.LIVE

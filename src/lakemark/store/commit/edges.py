@@ -3,9 +3,10 @@
 from lakemark.model.errors import LakemarkError
 from lakemark.model.links import Link, has_links, links_of
 from lakemark.model.records import Node, State
-from lakemark.store import tables
+from lakemark.store import graph, tables
 from lakemark.store.commit.workspace import Workspace
 from lakemark.store.database import Row
+from lakemark.store.tables import EdgeRow
 
 
 def update_edges(work: Workspace) -> None:
@@ -22,28 +23,33 @@ def update_edges(work: Workspace) -> None:
                     stated[id_, name] = links_of(aspect, touched.node.urn, held[name].value)
                 except LakemarkError as error:
                     raise error.within(f"{touched.node.urn}, {name}") from None
-    stale: dict[Row, Row] = {}
+    # The stored edges that nothing has stated again so far, by all of their fields but the id and the revision.
+    stale: dict[Row, EdgeRow] = {}
     if origins := list({id_ for id_, _ in stated if not work.is_new(work.by_id[id_])}):
-        for row in work.db.rows(f"SELECT {tables.EDGE_COLUMNS} FROM edges WHERE origin IN ?list", origins):
-            if row[1:3] in stated:
-                stale[row[1:-1]] = row
-    work.load([urn for links in stated.values() for link in links for urn in (link[0], link[2], link[4]) if urn])
+        for row in graph.rows_where(work.db, "origin IN ?list", origins):
+            if (row.origin, row.aspect) in stated:
+                stale[row.origin, row.aspect, row.source, row.relationship, row.target, row.kind, row.via, row.note] = (
+                    row
+                )
+    work.load(
+        [urn for links in stated.values() for link in links for urn in (link.source, link.target, link.via) if urn]
+    )
     added = work.added_edges
     for (origin, name), links in stated.items():
         revision = work.touched[origin].changed[name]
         for link in links:
             source, target = work.node(link.source, revision), work.node(link.target, revision)
             via = work.node(link.via, revision).id if link.via else None
-            edge = (origin, name, source.id, link.relationship, target.id, link.role, via, link.note)
+            edge = (origin, name, source.id, link.relationship, target.id, link.kind, via, link.note)
             if stale.pop(edge, None) is None:
                 work.last_edge += 1
-                added.append((work.last_edge, *edge, revision))
-                if target.state == State.GONE or source.state == State.GONE:
+                added.append(EdgeRow(work.last_edge, *edge, revision))
+                if target.state == State.HARD_DELETED or source.state == State.HARD_DELETED:
                     _name_again(work, (source, target), revision)
     if stale:
         work.ended_edges += stale.values()
-        work.db.rows("DELETE FROM edges WHERE id IN ?list", [row[0] for row in stale.values()])
-        ended = [(*row, work.touched[row[1]].changed[row[2]]) for row in stale.values()]
+        work.db.rows("DELETE FROM edges WHERE id IN ?list", [row.id for row in stale.values()])
+        ended = [(*row, work.touched[row.origin].changed[row.aspect]) for row in stale.values()]
         work.db.insert(tables.PAST_EDGES, ended)
     work.db.insert(tables.EDGES, added)
 
@@ -51,5 +57,5 @@ def update_edges(work: Workspace) -> None:
 def _name_again(work: Workspace, ends: tuple[Node, Node], revision: int) -> None:
     """An edge stated after a hard delete says that the thing is there after all, though undeclared."""
     for node in ends:
-        if node.state == State.GONE and node.since < revision:
+        if node.state == State.HARD_DELETED and node.since < revision:
             work.change(node, revision, state=State.UNDECLARED)

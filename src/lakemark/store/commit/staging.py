@@ -55,6 +55,8 @@ class Stager:
         node = work.nodes.get(proposal.urn)
         held = work.aspects.get(node.id, {}) if node else {}
         old = held.get(aspect.name)
+        if proposal.undoes_run and node is not None:
+            work.rolled_back.add((node.id, aspect.name))
         if proposal.conditions:
             _check(proposal.conditions, old)
         if proposal.op is Op.DELETE:
@@ -114,7 +116,7 @@ class Stager:
             return False
         for doomed in (*columns, node):
             if doomed.state != State.UNDECLARED or doomed.id in work.touched:
-                work.change(doomed, work.head, state=State.GONE)
+                work.change(doomed, work.head, state=State.HARD_DELETED)
                 if doomed.kind == urns.COLUMN:
                     work.change(doomed, work.head, segment=None)
         return True

@@ -11,7 +11,8 @@ from lakemark.model import propagation
 from lakemark.model.records import EdgeKind, State
 from lakemark.store import nodes, tables, tag_propagation
 from lakemark.store.commit.workspace import Workspace
-from lakemark.store.database import Connection, Row
+from lakemark.store.database import Connection
+from lakemark.store.tables import EdgeRow
 from lakemark.store.tag_propagation import Pair
 
 
@@ -47,8 +48,8 @@ def _affected(work: Workspace, tags: set[int], started: set[int]) -> tuple[set[i
     db = work.db
     hidden, shown = set[int](), set[int]()
     for id_, old in work.replaced.items():
-        if (old.state in State.SHOWN) != (work.by_id[id_].state in State.SHOWN):
-            (hidden if old.state in State.SHOWN else shown).add(id_)
+        if old.is_present != (work.by_id[id_].is_present):
+            (hidden if old.is_present else shown).add(id_)
     added, ended = _ends(work.added_edges), _ends(work.ended_edges)
     # Most new lineage starts at something that has no tag to pass on.
     feeding = {node for node, _ in _carried(db, {up for up, _ in added}, tags)}
@@ -59,18 +60,16 @@ def _affected(work: Workspace, tags: set[int], started: set[int]) -> tuple[set[i
     return losing, gaining
 
 
-def _ends(edges: Iterable[Row]) -> list[tuple[int, int]]:
-    """(upstream, downstream) for the lineage among rows of `edges`."""
-    lineage = (edge for edge in edges if edge[6] in (EdgeKind.FROM_TARGET, EdgeKind.TO_TARGET))
-    return [(edge[5], edge[3]) if edge[6] == EdgeKind.FROM_TARGET else (edge[3], edge[5]) for edge in lineage]
+def _ends(edges: Iterable[EdgeRow]) -> list[tuple[int, int]]:
+    return [(edge.upstream, edge.downstream) for edge in edges if edge.is_lineage]
 
 
-def _blocked(edges: Iterable[Row]) -> set[int]:
-    return {edge[3] for edge in edges if edge[6] == EdgeKind.BLOCK}
+def _blocked(edges: Iterable[EdgeRow]) -> set[int]:
+    return {edge.source for edge in edges if edge.kind == EdgeKind.BLOCK}
 
 
-def _tagged(edges: Iterable[Row], tags: set[int]) -> set[int]:
-    return {edge[3] for edge in edges if edge[6] == EdgeKind.TAG and edge[5] in tags}
+def _tagged(edges: Iterable[EdgeRow], tags: set[int]) -> set[int]:
+    return {edge.source for edge in edges if edge.kind == EdgeKind.TAG and edge.target in tags}
 
 
 def _next_to(db: Connection, ids: Collection[int]) -> set[int]:
@@ -100,7 +99,7 @@ def _with_all_fed(db: Connection, doubted: set[Pair]) -> set[Pair]:
     level = set(doubted)
     while level:
         edges = tag_propagation.lineage_edges(db, {node for node, _ in level}, into=False)
-        fed = _passed_on(level, (edge[:2] for edge in edges)) - doubted
+        fed = _passed_on(level, (edge.ends for edge in edges)) - doubted
         level = fed & tag_propagation.reached(db, {node for node, _ in fed})
         doubted |= level
     return doubted

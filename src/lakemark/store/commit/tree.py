@@ -28,7 +28,7 @@ def update_tree(work: Workspace) -> None:
     for touched, revision, place in moves:
         if place is not None:
             removed = work.value(touched.node, "status").get("removed", False)
-            work.change(touched.node, revision, state=State.REMOVED if removed else State.LIVE)
+            work.change(touched.node, revision, state=State.SOFT_DELETED if removed else State.LIVE)
     for move in moves:
         if move.place is not None:
             tree.place(move.touched.node, move.place, move.revision, move.touched.author)
@@ -76,7 +76,7 @@ class _Tree:
             work.touch(urn, *typed, Author(author.actor))
             work.change(node, work.head, state=State.LIVE)
             self.place(node, Place(node.name, urns.DEFAULT_METALAKE, None), work.head, author)
-        elif node.state == State.GONE or node.parent is None:
+        elif node.state == State.HARD_DELETED or node.parent is None:
             work.change(node, revision, state=State.UNDECLARED)
             self.place(node, Place(node.name, None if system == urn else system, None), revision, author)
         return node
@@ -93,7 +93,7 @@ class _Tree:
         children.update({n.id: n.parent or 0 for n in work.by_id.values() if n.kind != urns.COLUMN})
         needed = set()
         for child, parent in children.items():
-            if child not in doomed and (child not in work.by_id or work.by_id[child].state != State.GONE):
+            if child not in doomed and (child not in work.by_id or work.by_id[child].state != State.HARD_DELETED):
                 while parent in doomed and parent not in needed:
                     needed.add(parent)
                     parent = children[parent]
@@ -101,7 +101,7 @@ class _Tree:
             if touched.node.id in needed:
                 work.change(touched.node, revision, state=State.UNDECLARED)
             else:
-                work.change(touched.node, revision, state=State.GONE, segment=None)
+                work.change(touched.node, revision, state=State.HARD_DELETED, segment=None)
                 self._released.add(touched.node.id)
 
     def refuse_cycles(self) -> None:

@@ -15,6 +15,7 @@ from lakemark.model.records import Node, State, now_millis
 from lakemark.model.registry import EntityType, Registry
 from lakemark.store import nodes, tables
 from lakemark.store.database import Connection, Row
+from lakemark.store.tables import EdgeRow
 
 
 class Held(Struct, gc=False):
@@ -76,9 +77,8 @@ class Workspace:
         self._new_nodes: list[Node] = []
         # The rows that stored nodes had before.
         self.replaced: dict[int, Node] = {}
-        # As rows of `edges`.
-        self.added_edges: list[Row] = []
-        self.ended_edges: list[Row] = []
+        self.added_edges: list[EdgeRow] = []
+        self.ended_edges: list[EdgeRow] = []
         # The (node, tag) pairs that propagation has made and undone.
         self.added_flows: list[tuple[int, int]] = []
         self.ended_flows: list[tuple[int, int]] = []
@@ -86,7 +86,9 @@ class Workspace:
         self.meant: dict[str, str] = {}
         self._absent: set[str] = set()
         self._changes: list[Row] = []
-        self._stored_aspects: set[tuple[int, str]] = set()
+        self._stored_aspects: dict[tuple[int, str], Held] = {}
+        # (node, aspect) for the writes that undo a run.
+        self.rolled_back: set[tuple[int, str]] = set()
 
     def is_new(self, node: Node) -> bool:
         return node.id > self._last_stored_node
@@ -138,12 +140,16 @@ class Workspace:
                 ids,
             )
             for node_id, aspect, *held in rows:
-                self.aspects[node_id][aspect] = Held(*held)
-                self._stored_aspects.add((node_id, aspect))
+                self.aspects[node_id][aspect] = self._stored_aspects[node_id, aspect] = Held(*held)
 
     def value(self, node: Node, aspect: str) -> Json:
         """A current value, or an empty one. The node's aspects must be loaded, unless it is new."""
         held = self.aspects[node.id].get(aspect) if node.id in self.aspects else None
+        return held.value if held else {}
+
+    def old_value(self, node: Node, aspect: str) -> Json:
+        """The same, from before this commit."""
+        held = self._stored_aspects.get((node.id, aspect))
         return held.value if held else {}
 
     def node(self, urn: str, revision: int) -> Node:

@@ -81,7 +81,7 @@ async def _browse(context: Context, _: Any, input: Json) -> Json:
         return {"start": start, "count": len(page), "total": len(found), "groups": page}
 
     async with context.meter.turn():
-        listing = await context.catalog.tree.read(context.caller, groups)
+        listing = await context.catalog.read(context.caller, groups)
     return {**listing, "metadata": {"path": path, "totalNumEntities": partial(inside, above)}}
 
 

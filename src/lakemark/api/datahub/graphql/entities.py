@@ -6,15 +6,13 @@ from typing import Any
 from lakemark.api.datahub.graphql.context import OTHER, Context, Ref
 from lakemark.api.datahub.graphql.mapping import Resolvers
 from lakemark.api.datahub.graphql.searching import window
+from lakemark.catalog.governance.owners import SYSTEM_ROLE_PREFIX, SYSTEM_ROLES
 from lakemark.model import limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import SCHEMA
 from lakemark.model.placement import name_in_urn
 from lakemark.model.records import State
 
-SYSTEM_OWNERSHIP = "urn:li:ownershipType:__system__"
-# DataHub seeds these; here they are known without being stored.
-SYSTEM_OWNERSHIP_TYPES = ("TECHNICAL_OWNER", "BUSINESS_OWNER", "DATA_STEWARD", "NONE")
 # `datahub search diagnose` asks what is switched on.
 _APP_CONFIG = {
     "telemetryConfig": {"enableThirdPartyLogging": False},
@@ -77,16 +75,16 @@ async def _dataset_properties(context: Context, source: Ref) -> Json:
 
 async def _ownership_type_info(context: Context, source: Ref) -> Json | None:
     stored = await context.aspect(source.urn, "ownershipTypeInfo")
-    is_system = source.urn.startswith(SYSTEM_OWNERSHIP)
+    is_system = source.urn.startswith(SYSTEM_ROLE_PREFIX)
     return stored or (
-        {"name": source.urn.removeprefix(SYSTEM_OWNERSHIP).replace("_", " ").title()} if is_system else None
+        {"name": source.urn.removeprefix(SYSTEM_ROLE_PREFIX).replace("_", " ").title()} if is_system else None
     )
 
 
 async def _ownership_types(context: Context, _: Any, input: Json) -> Json:
     async with context.meter.turn():
-        stored = await context.catalog.tree.read(context.caller, lambda view: view.all_of("ownershipType"))
-    named = {SYSTEM_OWNERSHIP + name.lower(): name.replace("_", " ") for name in SYSTEM_OWNERSHIP_TYPES}
+        stored = await context.catalog.read(context.caller, lambda view: view.all_of("ownershipType"))
+    named = {SYSTEM_ROLE_PREFIX + name.lower(): name.replace("_", " ") for name in SYSTEM_ROLES}
     named |= {node.urn: node.name for node in stored if node.state == State.LIVE}
     text, (start, count) = (input.get("query") or "").strip("*").replace("_", " ").casefold(), window(input, 20)
     found = [urn for urn, name in named.items() if text in name.replace("_", " ").casefold()]

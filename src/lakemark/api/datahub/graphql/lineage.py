@@ -31,7 +31,7 @@ async def _edges(context: Context, which: Relationships) -> list[Edge]:
 
 
 def _up_and_down(edge: Edge) -> tuple[str, str]:
-    return (edge.target, edge.source) if edge.role == EdgeKind.FROM_TARGET else (edge.source, edge.target)
+    return (edge.target, edge.source) if edge.kind == EdgeKind.FROM_TARGET else (edge.source, edge.target)
 
 
 def _page(found: list[Json] | None, given: Json) -> Json:

@@ -1,77 +1,62 @@
 """Assertions that outside tools report, their runs, and an entity's incidents."""
 
-import uuid
 from typing import Any
 
 from lakemark.api.datahub.graphql.context import Context, Ref
 from lakemark.api.datahub.graphql.lineage import related
 from lakemark.api.datahub.graphql.mapping import Resolvers
-from lakemark.api.datahub.graphql.mutations import existing, mutation
+from lakemark.api.datahub.graphql.mutations import mutation, resource
 from lakemark.api.datahub.graphql.searching import number
-from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.snapshot import Transaction
+from lakemark.catalog.quality import assertions
 from lakemark.model import urns
 from lakemark.model.codec import Json
-from lakemark.model.errors import Invalid, NotFound, clip
+from lakemark.model.errors import Invalid
 
-_INFO, _RUN = "assertionInfo", "assertionRunEvent"
 _PRIORITIES = dict(enumerate(("CRITICAL", "HIGH", "MEDIUM", "LOW")))
-
-
-def _without_nulls(value: Any) -> Any:
-    return {k: _without_nulls(v) for k, v in value.items() if v is not None} if isinstance(value, dict) else value
 
 
 def _as_map(entries: list[Json] | None) -> Json | None:
     return {entry["key"]: entry.get("value") or "" for entry in entries} if entries else None
 
 
-def _upsert_assertion(edit: Editor, given: Json) -> str:
-    urn, subject = given.get("urn") or urns.make("assertion", str(uuid.uuid4())), existing(edit, given["entityUrn"]).urn
-    name = given["platform"].get("name")
+def _upsert_assertion(transaction: Transaction, given: Json) -> str:
+    subject, name = resource(transaction, given["entityUrn"]), given["platform"].get("name")
     platform = given["platform"].get("urn") or (name and urns.make("dataPlatform", urns.escape(name)))
-    if not platform or edit.registry.entity_of(platform).name != "dataPlatform":
+    if not platform:
         raise Invalid("the assertion's platform needs a name, or the URN of a dataPlatform")
-    columns = [urns.column(subject, path) for path in given.get("fieldPaths") or [given.get("fieldPath")] if path]
     copied = ("type", "logic", "scope", "aggregation", "operator", "parameters", "nativeType")
-    custom = {
-        **{field: given.get(field) for field in copied},
-        **({"field": columns[0], "fields": columns} if columns else {}),
-        "entity": subject,
-        "nativeParameters": _as_map(given.get("nativeParameters")),
-    }
-    info = {
-        "type": "CUSTOM",
-        "entityUrn": subject,
-        "customAssertion": custom,
-        "description": given["description"],
-        "externalUrl": given.get("externalUrl"),
-        "source": edit.current(urn, _INFO).get("source") or {"type": "EXTERNAL", "created": edit.stamp},
-    }
-    edit.put(urn, _INFO, _without_nulls(info))
-    edit.put(urn, "dataPlatformInstance", {"platform": platform})
-    return urn
+    assertion = assertions.CustomAssertion(
+        subject=subject,
+        platform=platform,
+        description=given["description"],
+        field_paths=[path for path in given.get("fieldPaths") or [given.get("fieldPath")] if path],
+        external_url=given.get("externalUrl"),
+        details={field: given.get(field) for field in copied}
+        | {"nativeParameters": _as_map(given.get("nativeParameters"))},
+    )
+    return assertions.define(transaction, given.get("urn"), assertion)
 
 
-def _report_result(edit: Editor, given: Json) -> None:
-    urn, result = existing(edit, given["urn"], "assertion").urn, given["result"]
-    info = edit.current(urn, _INFO)
-    definitions = (one for name, one in info.items() if name.endswith("Assertion"))
-    subject = info.get("entityUrn") or next((one.get("entity") or one.get("dataset") for one in definitions), None)
-    if subject is None:
-        raise NotFound(f"{clip(urn)} does not say which entity it is about")
-    time, error = result.get("timestampMillis") or edit.stamp["time"], result.get("error")
-    outcome = {
-        **{field: result.get(field) for field in ("type", "severity", "externalUrl")},
-        "nativeResults": _as_map(result.get("properties")),
-        "error": error and {"type": error["type"], "properties": {"message": error.get("message")}},
-    }
-    event = {"timestampMillis": time, "runId": str(time), "status": "COMPLETE", "result": outcome}
-    edit.put(urn, _RUN, _without_nulls({**event, "assertionUrn": urn, "asserteeUrn": subject}))
+def _report_result(transaction: Transaction, given: Json) -> None:
+    sent, error = given["result"], given["result"].get("error") or {}
+    result = assertions.Result(
+        type=sent["type"],
+        time=sent.get("timestampMillis"),
+        severity=sent.get("severity"),
+        external_url=sent.get("externalUrl"),
+        properties=_as_map(sent.get("properties")),
+        error_type=error.get("type"),
+        error_message=error.get("message"),
+    )
+    assertions.report(transaction, transaction.named(given["urn"], "assertion"), result)
 
 
 async def _run_events(context: Context, source: Ref, **given: Any) -> Json:
     async with context.meter.turn():
-        points = await context.catalog.timeseries.newest(context.caller, source.urn, _RUN, number(given, "limit", 100))
+        points = await context.catalog.timeseries.newest(
+            context.caller, source.urn, assertions.RUN, number(given, "limit", 100)
+        )
     events = [point.decoded() for point in points]
     results = [event.get("result", {}).get("type") for event in events]
     counts = {"failed": results.count("FAILURE"), "succeeded": results.count("SUCCESS")}

@@ -81,7 +81,7 @@ async def _hidden_stages(context: Context) -> list[str]:
         return [one.node.urn for one in found if one.value(_STAGE_INFO).get("settings", {}).get("hideInSearch")]
 
     async with context.meter.turn():
-        return await context.catalog.tree.read(context.caller, read, quick=True)
+        return await context.catalog.read(context.caller, read, quick=True)
 
 
 async def search_in(context: Context, given: Json, *also: Criterion) -> Search:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from lakemark.catalog.core import deletion
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.crawl.aspects import Current, dropped_columns, schema_aspects, table_aspects
 from lakemark.catalog.ingestion.crawl.identity import RECORD, CrawlIdentity, Match
 from lakemark.catalog.ingestion.csv.apply import Outcome
@@ -27,51 +29,51 @@ def _differing(wanted: Mapping[str, Json], current: Current) -> dict[str, Json]:
     return {aspect: value for aspect, value in wanted.items() if value != current(aspect)}
 
 
-def _stored(snapshot: Snapshot, spots: Sequence[Match]) -> Iterator[Current]:
+def _stored(snapshot: Snapshot, matches: Sequence[Match]) -> Iterator[Current]:
     """Unredacted, as a hidden column must not pass for a new one."""
-    held = aspects.of_nodes(snapshot.db, [spot.node.id for spot in spots if spot.node])
-    return (Stored(spot.node, held[spot.node.id]).value if spot.node else lambda _: {} for spot in spots)
+    held = aspects.of_nodes(unfiltered(snapshot), [match.node.id for match in matches if match.node])
+    return (Stored(match.node, held[match.node.id]).value if match.node else lambda _: {} for match in matches)
 
 
-def differences(snapshot: Snapshot, placement: CrawlIdentity, tables: Sequence[SourceTable]) -> list[TableChange]:
-    spots, found = [placement.spots[table.key] for table in tables], []
-    for table, spot, current in zip(tables, spots, _stored(snapshot, spots), strict=True):
-        if spot.node is None or spot.node.state != State.LIVE:
+def differences(snapshot: Snapshot, identity: CrawlIdentity, tables: Sequence[SourceTable]) -> list[TableChange]:
+    matches, found = [identity.matches[table.key] for table in tables], []
+    for table, match, current in zip(tables, matches, _stored(snapshot, matches), strict=True):
+        if match.node is None or match.node.state != State.LIVE:
             found.append(TableChange(table, "added", []))
             continue
-        lost = [urns.column(spot.urn, field["fieldPath"]) for field in dropped_columns(table, current(SCHEMA))]
-        is_changed = _differing(table_aspects(placement, table, current, drop=True), current)
-        dropped = sorted(nodes.by_urns(snapshot.db, lost).values(), key=lambda node: node.id)
+        lost = [urns.column(match.urn, field["fieldPath"]) for field in dropped_columns(table, current(SCHEMA))]
+        is_changed = _differing(table_aspects(identity, table, current, drop=True), current)
+        dropped = sorted(nodes.by_urns(unfiltered(snapshot), lost).values(), key=lambda node: node.id)
         found.append(TableChange(table, "changed" if is_changed else "unchanged", dropped))
     return found
 
 
 def _put(edit: Editor, urn: str, wanted: Mapping[str, Json]) -> None:
+    deletion.set_removed(edit, urn, False)
     for aspect, value in _differing(wanted, partial(edit.current, urn)).items():
         edit.put(urn, aspect, value or None)
 
 
-def _preload(edit: Editor, spots: Sequence[Match]) -> None:
-    wanted = [spot.urn for spot in spots]
-    edit.preload(nodes.by_urns(edit.db, wanted).values(), wanted)
+def _preload(edit: Editor, matches: Sequence[Match]) -> None:
+    wanted = [match.urn for match in matches]
+    edit.preload(nodes.by_urns(unfiltered(edit), wanted).values(), wanted)
 
 
-def store_schemas(edit: Editor, placement: CrawlIdentity, schemas: Sequence[tuple[str, str | None]]) -> None:
-    _preload(edit, [placement.spots[name,] for name, _ in schemas])
+def store_schemas(edit: Editor, identity: CrawlIdentity, schemas: Sequence[tuple[str, str | None]]) -> None:
+    _preload(edit, [identity.matches[name,] for name, _ in schemas])
     for name, comment in schemas:
-        urn = placement.spots[name,].urn
-        _put(edit, urn, schema_aspects(placement, name, comment, partial(edit.current, urn)))
+        urn = identity.matches[name,].urn
+        _put(edit, urn, schema_aspects(identity, name, comment, partial(edit.current, urn)))
 
 
-def store_tables(edit: Editor, placement: CrawlIdentity, tables: Sequence[SourceTable], drop: bool) -> None:
-    _preload(edit, [placement.spots[table.key] for table in tables])
+def store_tables(edit: Editor, identity: CrawlIdentity, tables: Sequence[SourceTable], drop: bool) -> None:
+    _preload(edit, [identity.matches[table.key] for table in tables])
     for table in tables:
-        urn = placement.urn(table.key)
-        _put(edit, urn, table_aspects(placement, table, partial(edit.current, urn), drop))
+        urn = identity.urn(table.key)
+        _put(edit, urn, table_aspects(identity, table, partial(edit.current, urn), drop))
 
 
 def remove(edit: Editor, doomed: Sequence[Node]) -> None:
-    """Softly. A schema stays while it holds something that no crawl brought."""
-    for node in doomed:
-        if edit.current(node.urn, RECORD) and (node.kind == "dataset" or edit.is_empty(node)):
-            edit.update(node.urn, "status", removed=True)
+    """A schema stays while it holds something that no crawl brought."""
+    crawled = (node for node in doomed if edit.current(node.urn, RECORD))
+    deletion.soft_delete(edit, [node for node in crawled if node.kind == "dataset" or edit.is_empty(node)])

@@ -31,27 +31,25 @@ def _description(comment: str | None, was_commented: bool, old: Json) -> Json:
 
 
 def _common(
-    placement: CrawlIdentity, spot: Match, name: str, comment: str | None, type_: str, current: Current
+    identity: CrawlIdentity, match: Match, name: str, comment: str | None, type_: str, current: Current
 ) -> dict[str, Json]:
-    base = homes_of(urns.kind_of(spot.urn)).base
+    base = homes_of(urns.kind_of(match.urn)).base
     described = _description(comment, current(RECORD).get("commented", False), current(base))
     wanted = {base: _compact({**current(base), "name": name, **described})}
     if type_ not in current("subTypes").get("typeNames", ()):
         wanted["subTypes"] = {"typeNames": [type_]}
-    if not spot.is_placed:
-        wanted[INSTANCE] = placement.minter.platform_instance
-    if current("status").get("removed"):
-        wanted["status"] = {**current("status"), "removed": False}
+    if not match.is_placed:
+        wanted[INSTANCE] = identity.minter.platform_instance
     return wanted
 
 
-def schema_aspects(placement: CrawlIdentity, name: str, comment: str | None, current: Current) -> dict[str, Json]:
-    spot = placement.spots[name,]
-    type_ = "Database" if placement.minter.platform in ("mysql", "mariadb") else "Schema"
-    wanted = _common(placement, spot, name, comment, type_, current)
+def schema_aspects(identity: CrawlIdentity, name: str, comment: str | None, current: Current) -> dict[str, Json]:
+    match = identity.matches[name,]
+    type_ = "Database" if identity.minter.platform in ("mysql", "mariadb") else "Schema"
+    wanted = _common(identity, match, name, comment, type_, current)
     # A connector would move it into a container for the database, and so change its name in Gravitino.
-    if spot.node is None and placement.minter.database:
-        wanted[PLACEMENT] = {"parent": placement.system.urn}
+    if match.node is None and identity.minter.database:
+        wanted[PLACEMENT] = {"parent": identity.system.urn}
     return wanted | {RECORD: _compact({"kind": "schema", "commented": bool(comment) or None})}
 
 
@@ -60,27 +58,27 @@ def dropped_columns(table: SourceTable, schema: Json) -> list[Json]:
     return [field for field in schema.get("fields", ()) if field["fieldPath"] not in names]
 
 
-def table_aspects(placement: CrawlIdentity, table: SourceTable, current: Current, drop: bool) -> dict[str, Json]:
+def table_aspects(identity: CrawlIdentity, table: SourceTable, current: Current, drop: bool) -> dict[str, Json]:
     """An empty value deletes its aspect. Without `drop`, columns that the table has lost stay."""
-    spot, is_view = placement.spots[table.key], table.kind != "table"
-    wanted = _common(placement, spot, table.name, table.comment, "View" if is_view else "Table", current)
-    if not spot.is_placed:
-        wanted["container"] = {"container": placement.spots[table.schema,].urn}
-    wanted[SCHEMA] = _schema(placement, table, current, drop)
+    match, is_view = identity.matches[table.key], table.kind != "table"
+    wanted = _common(identity, match, table.name, table.comment, "View" if is_view else "Table", current)
+    if not match.is_placed:
+        wanted["container"] = {"container": identity.matches[table.schema,].urn}
+    wanted[SCHEMA] = _schema(identity, table, current, drop)
     if is_view and table.definition:
         logic = {"materialized": table.kind != "view", "viewLogic": table.definition.strip(), "viewLanguage": "SQL"}
         wanted[_LOGIC] = logic
     if table.lineage is not None:
-        wanted[_LINEAGE] = _lineage(placement, spot.urn, table.lineage, current(_LINEAGE))
+        wanted[_LINEAGE] = _lineage(identity, match.urn, table.lineage, current(_LINEAGE))
     elif not is_view and current(_LOGIC):
-        wanted |= {_LOGIC: {}, _LINEAGE: _lineage(placement, spot.urn, ViewLineage([], {}), current(_LINEAGE))}
+        wanted |= {_LOGIC: {}, _LINEAGE: _lineage(identity, match.urn, ViewLineage([], {}), current(_LINEAGE))}
     commented = [column.name for column in table.columns if column.comment]
     record = {"kind": table.kind, "commented": bool(table.comment) or None, "commentedColumns": commented or None}
     return wanted | {RECORD: _compact(record)}
 
 
-def _schema(placement: CrawlIdentity, table: SourceTable, current: Current, drop: bool) -> Json:
-    urn, old = placement.urn(table.key), current(SCHEMA)
+def _schema(identity: CrawlIdentity, table: SourceTable, current: Current, drop: bool) -> Json:
+    urn, old = identity.urn(table.key), current(SCHEMA)
     stored = {field["fieldPath"]: field for field in old.get("fields", ())}
     commented = set(current(RECORD).get("commentedColumns", ()))
     fields = []
@@ -98,19 +96,19 @@ def _schema(placement: CrawlIdentity, table: SourceTable, current: Current, drop
         {
             "name": key.name,
             "sourceFields": [urns.column(urn, name) for name in key.columns],
-            "foreignDataset": placement.urn(key.target),
-            "foreignFields": [urns.column(placement.urn(key.target), name) for name in key.target_columns],
+            "foreignDataset": identity.urn(key.target),
+            "foreignFields": [urns.column(identity.urn(key.target), name) for name in key.target_columns],
         }
         for key in sorted(table.foreign_keys, key=lambda key: key.name)
     ]
     fields += [] if drop else dropped_columns(table, old)
     found = {"fields": fields, "primaryKeys": table.primary_key or None, "foreignKeys": keys or None}
-    return _compact({**blank_schema(urn, placement.minter.platform_urn), **old, **found})
+    return _compact({**blank_schema(urn, identity.minter.platform_urn), **old, **found})
 
 
-def _lineage(placement: CrawlIdentity, urn: str, traced: ViewLineage, old: Json) -> Json:
+def _lineage(identity: CrawlIdentity, urn: str, traced: ViewLineage, old: Json) -> Json:
     """The edges of the type VIEW are the definition's. Others were added by somebody else, and stay."""
-    tables = [placement.urn(key) for key in traced.tables]
+    tables = [identity.urn(key) for key in traced.tables]
     stored = {entry["dataset"]: entry for entry in old.get("upstreams", ())}
     others = {table: entry for table, entry in stored.items() if entry["type"] != "VIEW" and table not in tables}
     upstreams = [stored.get(table) or {"dataset": table, "type": "VIEW", "auditStamp": _NO_STAMP} for table in tables]
@@ -124,7 +122,7 @@ def _lineage(placement: CrawlIdentity, urn: str, traced: ViewLineage, old: Json)
             kept.append(entry)
     columns = []
     for name, found in traced.columns.items():
-        sources, target = [urns.column(placement.urn(key), column) for key, column in found], urns.column(urn, name)
+        sources, target = [urns.column(identity.urn(key), column) for key, column in found], urns.column(urn, name)
         new = {"upstreamType": "FIELD_SET", "upstreams": sources, "downstreamType": "FIELD", "downstreams": [target]}
         columns.append(by_ends.get((frozenset(sources), target), new))
     if not (upstreams or others or kept):

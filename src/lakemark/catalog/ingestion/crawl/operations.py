@@ -8,9 +8,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.assets import systems
+from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.core.transactions import Tree
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.crawl import databases, scheduling
 from lakemark.catalog.ingestion.crawl.connections import Connections
 from lakemark.catalog.ingestion.crawl.databases import Registration, find_database, require_usable
@@ -18,7 +20,7 @@ from lakemark.catalog.ingestion.crawl.job_state import CRAWL, CrawlReport, Crawl
 from lakemark.catalog.ingestion.job_records import TICKETS, JobRecord, JobRecords, if_open
 from lakemark.catalog.secrets.vault import Secrets
 from lakemark.model import limits, urns
-from lakemark.model.access import CREATE_SYSTEM, REVEAL, WRITE
+from lakemark.model.access import Right
 from lakemark.model.addresses import URL, Address, address_of, parse_url
 from lakemark.model.errors import Forbidden, Invalid, clip
 from lakemark.model.records import Caller, Node
@@ -38,8 +40,8 @@ class RegisteredDatabase(Struct):
 
 
 class Crawls:
-    def __init__(self, tree: Tree, sealed: Secrets, records: JobRecords, folders: Sequence[Path]) -> None:
-        self._tree, self._secrets, self._records = tree, sealed, records
+    def __init__(self, executor: Executor, sealed: Secrets, records: JobRecords, folders: Sequence[Path]) -> None:
+        self._executor, self._secrets, self._records = executor, sealed, records
         self._connections = Connections(folders)
         # Set when a crawl has been queued.
         self.arrived = threading.Event()
@@ -48,21 +50,22 @@ class Crawls:
         """Connects first, so that a mistake in the URL leaves nothing behind."""
         address = parse_url(given.url)
         refuse_masks(address.properties)
-        known = await self._tree.read(
+        known = await self._executor.read(
             caller, lambda snapshot: databases.registered(snapshot, given.name or address.name)
         )
         if known is None:
             await self.test_new(caller, urns.DEFAULT_METALAKE, address)
-        elif await self._tree.read(
+        elif await self._executor.read(
             caller, lambda snapshot: databases.is_new_login(snapshot, self._secrets, known, address)
         ):
             await self._connections.test(address)
-        return await self._tree.edit(
-            caller, lambda edit: _database(edit, databases.register(edit, self._secrets, given, address))
+        return await self._executor.write(
+            caller,
+            lambda transaction: _database(transaction, databases.register(transaction, self._secrets, given, address)),
         )
 
     async def get(self, caller: Caller, system: str) -> RegisteredDatabase:
-        return await self._tree.read(caller, lambda snapshot: _database(snapshot, find_database(snapshot, system)))
+        return await self._executor.read(caller, lambda snapshot: _database(snapshot, find_database(snapshot, system)))
 
     async def test(self, caller: Caller, system: str, changed: Mapping[str, str] | None = None) -> None:
         """Raises `ConnectionFailed`. `changed` has all of the properties to try, with masks for stored secrets."""
@@ -71,16 +74,16 @@ class Crawls:
             node = find_database(snapshot, system)
             if changed is None:
                 return node, databases.stored_address(snapshot, self._secrets, node), []
-            stored = databases.system_properties(snapshot, node)
+            stored = systems.properties(snapshot, node)
             opened = databases.stored_secrets(snapshot, self._secrets, node, stored)
             used = {name: value for name, value in opened.items() if changed.get(name) == stored[name]}
             address = address_of({**changed, **used})
             if not used or address.recipient == _recipient({**stored, **opened}):
                 return node, address, []
-            snapshot.authorizer.require(node, REVEAL, "send to another host, database or user the secrets of")
+            snapshot.authorizer.require(node, Right.REVEAL, "send to another host, database or user the secrets of")
             return node, address, list(used)
 
-        node, address, revealed = await self._tree.read(caller, choose)
+        node, address, revealed = await self._executor.read(caller, choose)
         await self._secrets.note_reveal(caller, node, revealed)
         await self._connections.test(address)
 
@@ -92,10 +95,10 @@ class Crawls:
 
         def may(snapshot: Snapshot) -> bool:
             return (node := snapshot.node(metalake)) is not None and bool(
-                snapshot.authorizer.rights(node) & CREATE_SYSTEM
+                snapshot.authorizer.rights(node) & Right.CREATE_SYSTEM
             )
 
-        if not await self._tree.read(caller, may):
+        if not await self._executor.read(caller, may):
             raise Forbidden(f"{clip(caller.name)} may not register databases")
         await self._connections.test(address)
 
@@ -113,7 +116,7 @@ class Crawls:
             self._connections.allowed(address)
             return node, None if url is None or address.stands_for(stored) else address
 
-        (node, other), ticket = await self._tree.read(caller, choose), secrets.token_hex(12)
+        (node, other), ticket = await self._executor.read(caller, choose), secrets.token_hex(12)
         settings = CrawlSettings(dry_run, force, ticket=ticket if other else None)
 
         def seal(db: Connection) -> None:
@@ -128,7 +131,7 @@ class Crawls:
         """For the job, whose caller may have lost its rights since."""
         if settings.ticket is None:
             return self._connections.allowed(databases.stored_address(snapshot, self._secrets, system))
-        if (address := self._secrets.unseal(snapshot.db, TICKETS).get(settings.ticket)) is None:
+        if (address := self._secrets.unseal(unfiltered(snapshot), TICKETS).get(settings.ticket)) is None:
             raise Invalid("the URL of this dry run is no longer kept; send it again")
         require_usable(snapshot, system)
         return self._connections.allowed(msgspec.json.decode(address, type=Address))
@@ -139,26 +142,27 @@ class Crawls:
         if seconds is not None and not low <= seconds <= high:
             raise Invalid(f"the time between crawls must be from {low} to {high:,} seconds")
 
+        @operation
         def work(edit: Editor) -> RegisteredDatabase:
             node = find_database(edit, system)
-            edit.authorizer.require(node, WRITE, "schedule crawls of")
+            edit.authorizer.require(node, Right.WRITE, "schedule crawls of")
             if seconds is None:
-                schedules.delete_of(edit.db, [node.id])
+                schedules.delete_of(unfiltered(edit), [node.id])
             else:
                 self._connections.allowed(databases.stored_address(edit, self._secrets, node))
-                schedules.put(edit.db, scheduling.new_schedule(edit.db, caller, node.id, seconds))
+                schedules.put(unfiltered(edit), scheduling.new_schedule(unfiltered(edit), caller, node.id, seconds))
             return _database(edit, node)
 
-        return await self._tree.edit(caller, work)
+        return await self._executor.write(caller, work)
 
     async def jobs(self, caller: Caller, system: str, limit: int = 20) -> list[JobRecord]:
         """Of a system's newest loads and crawls, those that are open to the caller."""
 
         def work(snapshot: Snapshot) -> list[JobRecord]:
-            newest = jobs.newest_of(snapshot.db, find_database(snapshot, system).id, limit)
-            return [job for job in newest if if_open(snapshot.db, caller, job)]
+            newest = jobs.newest_of(unfiltered(snapshot), find_database(snapshot, system).id, limit)
+            return [job for job in newest if if_open(unfiltered(snapshot), caller, job)]
 
-        return await self._tree.read(caller, work)
+        return await self._executor.read(caller, work)
 
 
 def _recipient(properties: Mapping[str, str]) -> tuple[object, ...] | None:
@@ -169,8 +173,8 @@ def _recipient(properties: Mapping[str, str]) -> tuple[object, ...] | None:
 
 
 def _database(snapshot: Snapshot, system: Node) -> RegisteredDatabase:
-    url = databases.system_properties(snapshot, system).get(URL, "")
-    return RegisteredDatabase(system, url, schedules.of_system(snapshot.db, system.id))
+    url = systems.properties(snapshot, system).get(URL, "")
+    return RegisteredDatabase(system, url, schedules.of_system(unfiltered(snapshot), system.id))
 
 
 def report_of(caller: Caller, job: JobRecord) -> CrawlReport | None:

@@ -13,11 +13,11 @@ from lakemark.model.source_tables import SourceTable
 _LISTED_WARNINGS, _LISTED_DROPS = 100, 1000
 
 
-def summary(placement: CrawlIdentity, schemas: int, tables: Sequence[SourceTable]) -> CrawlReport:
+def summary(identity: CrawlIdentity, schemas: int, tables: Sequence[SourceTable]) -> CrawlReport:
     views = [table for table in tables if table.kind != "table"]
     traced = [view.lineage for view in views if view.lineage]
     warnings = [CrawlWarning(table.label, table.warning) for table in tables if table.warning]
-    known, gone = (sum(node.kind == "dataset" for node in found) for found in (placement.crawled, placement.missing))
+    known, gone = (sum(node.kind == "dataset" for node in found) for found in (identity.crawled, identity.missing))
     return CrawlReport(
         schemas=schemas,
         tables=len(tables) - len(views),
@@ -34,11 +34,11 @@ def summary(placement: CrawlIdentity, schemas: int, tables: Sequence[SourceTable
     )
 
 
-def drops(view: Snapshot, doomed: Sequence[Node]) -> list[Impact]:
+def drops(snapshot: Snapshot, doomed: Sequence[Node]) -> list[Impact]:
     """Those on which something depends come first."""
-    return sorted(impact_of(view, doomed), key=lambda impact: not impact.dependents)[:_LISTED_DROPS]
+    return sorted(impact_of(snapshot, doomed), key=lambda impact: not impact.dependents)[:_LISTED_DROPS]
 
 
-def labels(view: Snapshot, found: Sequence[Node]) -> list[str]:
+def labels(snapshot: Snapshot, found: Sequence[Node]) -> list[str]:
     """Each one's path inside its system."""
-    return [".".join(node.name for node in chain[2:]) for chain in view.ancestor_chains(found)]
+    return [".".join(node.name for node in chain[2:]) for chain in snapshot.ancestor_chains(found)]

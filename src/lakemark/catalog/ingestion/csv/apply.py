@@ -7,11 +7,13 @@ from typing import Literal
 from msgspec import UNSET, structs
 
 from lakemark.catalog.assets.structures import read_structures
+from lakemark.catalog.core.deletion import set_removed, soft_delete
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.csv.digests import Digest, own_hash
 from lakemark.catalog.ingestion.csv.identity import RowMatch, digest_of, match_units
-from lakemark.catalog.ingestion.csv.missing_rows import loaded_columns, soft_delete
+from lakemark.catalog.ingestion.csv.missing_rows import loaded_columns
 from lakemark.catalog.ingestion.csv.upload import Member, Unit
 from lakemark.model import urns
 from lakemark.model.codec import Json
@@ -61,7 +63,7 @@ def _as_they_are(snapshot: Snapshot, units: Sequence[Unit], known: dict[str, Nod
 
 def outcomes(snapshot: Snapshot, load: Load, units: Sequence[Unit]) -> list[tuple[str, Outcome]]:
     """What storing the units would do to each structure."""
-    known = snapshot.identified(STRUCTURE, [member.row.external_id for member in _members(units)])
+    known = snapshot.by_external_ids(STRUCTURE, [member.row.external_id for member in _members(units)])
     same = _as_they_are(snapshot, units, known)
     values = snapshot.values([*known.values()], RECORD, MUTABLE)
     found: list[tuple[str, Outcome]] = []
@@ -91,13 +93,13 @@ def outcomes(snapshot: Snapshot, load: Load, units: Sequence[Unit]) -> list[tupl
 
 def apply_units(edit: Editor, load: Load, units: Sequence[Unit]) -> None:
     parents = {unit.head.parent for unit in units if unit.head.parent}
-    known = edit.identified(STRUCTURE, {*parents, *(member.row.external_id for member in _members(units))})
+    known = edit.by_external_ids(STRUCTURE, {*parents, *(member.row.external_id for member in _members(units))})
     same = _as_they_are(edit, units, known)
     units = [unit for unit in units if any(member.row.external_id not in same for member in _members([unit]))]
     places = match_units(edit, load.system, units, known, load.is_uploaded)
     tables = [place.node for place in places if place.node]
     columns: dict[int | None, dict[str, Node]] = {table.id: {} for table in tables}
-    for column in nodes.columns_of(edit.db, [table.id for table in tables]):
+    for column in nodes.columns_of(unfiltered(edit), [table.id for table in tables]):
         columns[column.parent][column.urn] = column
     owned = [column for by_urn in columns.values() for column in by_urn.values()]
     edit.preload([*known.values(), *tables, *owned], [place.urn for place in places if place.node is None])
@@ -142,12 +144,11 @@ class _Writer:
             edit.update(urn, PLACEMENT, parent=None if fits or len(place.above) == 1 else parent.urn)
             if INSTANCE in entity.aspects:
                 edit.ensure(urn, INSTANCE, place.minter.platform_instance)
-        if edit.current(urn, "status").get("removed"):
-            edit.put(urn, "status", {"removed": False})
+        set_removed(edit, urn, False)
         if "domains" in entity.aspects and not edit.current(urn, "domains").get("domains"):
             inherits = self._load.inherit_domains and place.node is None
             nearest = (edit.current(node.urn, "domains").get("domains") for node in place.above[::-1] if inherits)
-            if domains := next(filter(None, nearest), None) or [self._load.domain] * bool(self._load.domain):
+            if domains := next(filter(None, nearest), [self._load.domain] if self._load.domain else None):
                 edit.put(urn, "domains", {"domains": domains})
 
     def _write_record(self, urn: str, member: Member, more: Json) -> None:
@@ -165,7 +166,7 @@ class _Writer:
             if earlier.kind == urns.COLUMN:
                 self._vacated.append(earlier)
             else:
-                edit.put(earlier.urn, "status", {"removed": True})
+                soft_delete(edit, [earlier])
         digest = Digest.parse(old.get("digest")) if old.get("externalId") == row.external_id else None
         record = {
             "externalId": row.external_id,
@@ -207,8 +208,7 @@ class _Writer:
             name = None if column_name(path) == row.name else row.name
             more = {"type": row.type, "class": None, "name": name, "nestedIn": paths.get(member.parent or "")}
             self._write_record(urn := urns.column(table, path), member, more)
-            if edit.current(urn, "status").get("removed"):
-                edit.put(urn, "status", {"removed": False})
+            set_removed(edit, urn, False)
         # Columns that no load has described are another door's.
         used = {*paths.values(), *renames}
         fields += [field for path, field in stored.items() if path not in used and not records.get(path)]

@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from lakemark.catalog.assets.structures import external_ids_of, read_structures, structure_kinds
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.records import Node, State
@@ -36,10 +37,10 @@ class ExportPage(Struct):
 
 def export_page(snapshot: Snapshot, system: Node, after: int) -> ExportPage:
     """Walks the whole catalog's ids, so a page can be empty while there is a cursor."""
-    kinds, ids = structure_kinds(snapshot.registry), nodes.ids_after(snapshot.db, after, _AT_ONCE)
-    live = [node for node in nodes.by_ids(snapshot.db, ids).values() if node.state == State.LIVE and node.kind in kinds]
+    kinds, ids = structure_kinds(snapshot.registry), nodes.ids_after(unfiltered(snapshot), after, _AT_ONCE)
+    live = [node for node in snapshot.by_ids(ids).values() if node.state == State.LIVE and node.kind in kinds]
     own = [chain[-1] for chain in snapshot.ancestor_chains(live) if len(chain) > 2 and chain[1].id == system.id]
-    columns = [node for node in nodes.columns_of(snapshot.db, [node.id for node in own]) if node.state == State.LIVE]
+    columns = [node for node in snapshot.columns_of(own) if node.state == State.LIVE]
     found = [one for one in read_structures(snapshot, own + columns) if one.node.kind != urns.COLUMN or one.row.line]
     found.sort(key=lambda one: (one.node.parent if one.node.kind == urns.COLUMN else one.node.id, one.row.line))
     parents = external_ids_of(snapshot, list({urn for one in found for urn, _ in one.parents}))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.csv.upload import Unit
 from lakemark.model import urns
 from lakemark.model.minting import SETTINGS, Minter
@@ -84,9 +85,9 @@ def digest_of(text: str, length: int = 8) -> str:
 
 def _resolve(edit: Editor, places: list[RowMatch]) -> None:
     spots = [(place.above[-1].id, plain_segment(clean_name(place.unit.head.row.name))) for place in places]
-    at_spot = nodes.at_segments(edit.db, spots)
+    at_spot = nodes.at_segments(unfiltered(edit), spots)
     natural = [_urn(place) for place in places]
-    by_urn = {urn: node for urn, node in nodes.by_urns(edit.db, natural).items() if node.exists}
+    by_urn = {urn: node for urn, node in nodes.by_urns(unfiltered(edit), natural).items() if node.exists}
     edit.preload([*at_spot.values(), *by_urn.values()])
     taken = set()
     for place, spot, urn in zip(places, spots, natural, strict=True):

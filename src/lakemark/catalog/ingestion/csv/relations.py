@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.csv.digests import Digest, share
 from lakemark.model import urns
 from lakemark.model.records import Node, State
@@ -28,7 +29,7 @@ def register_relation_types(edit: Editor, names: Iterable[str]) -> None:
 
 def set_other_parents(edit: Editor, parents: Mapping[str, list[tuple[str, str]]]) -> None:
     """`parents` has (parent, relation type) pairs by child, all as external ids."""
-    known = edit.identified(STRUCTURE, {*parents, *(id_ for pairs in parents.values() for id_, _ in pairs)})
+    known = edit.by_external_ids(STRUCTURE, {*parents, *(id_ for pairs in parents.values() for id_, _ in pairs)})
     edit.preload([known[child] for child in parents if child in known])
     for child, pairs in parents.items():
         if child in known:
@@ -43,7 +44,7 @@ def rehash_upwards(edit: Editor, start: Node) -> None:
         record = edit.current(node.urn, RECORD)
         if (old := Digest.parse(record.get("digest"))) is None:
             continue
-        children = [child for child in nodes.all_children(edit.db, node.id) if child.state == State.LIVE]
+        children = [child for child in nodes.all_children(unfiltered(edit), node.id) if child.state == State.LIVE]
         records = (stored.value(RECORD) for stored in edit.load(children, [RECORD]))
         digests = [d for one in records if "nestedIn" not in one and (d := Digest.parse(one.get("digest")))]
         sums = (sum(share(digest[at], DEFAULT_RELATION) for digest in digests) for at in (0, 2))

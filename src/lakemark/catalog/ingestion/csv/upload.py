@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.ingestion.csv.digests import MASK, Digest, own_hash, share
 from lakemark.model import codec, limits
 from lakemark.model.errors import clip
@@ -32,12 +33,6 @@ class Unit(NamedTuple):
 
     head: Member
     fields: list[Member]
-
-
-def in_batches(items: Iterable[T], size: int = _AT_ONCE) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch
 
 
 def _field_type(row: StructureRow, parent: StructureRow) -> str:

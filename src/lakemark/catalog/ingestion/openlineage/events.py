@@ -3,34 +3,26 @@
 from collections.abc import Mapping
 from functools import cache, partial
 
-from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.core.transactions import Tree
+from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.openlineage.datasets import column_speller, describe
 from lakemark.catalog.ingestion.openlineage.identity import DatasetIdentity
 from lakemark.catalog.ingestion.openlineage.jobs import StatedColumnEdge, Statement, record_job
 from lakemark.formats.openlineage import Event
 from lakemark.formats.openlineage_names import Location
 from lakemark.model import urns
-from lakemark.model.access import WRITE
+from lakemark.model.access import Right
 from lakemark.model.errors import Forbidden, clip
-from lakemark.model.records import Caller
 from lakemark.store import nodes
 
 
-class OpenLineage:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
-
-    async def record(self, caller: Caller, event: Event) -> None:
-        """The caller must be able to see what the job reads, and to change what it writes."""
-        await self._tree.edit(caller, partial(_record, event))
-
-
-def _record(event: Event, edit: Editor) -> None:
-    twins = DatasetIdentity(edit)
-    found = {location: twins.resolve(location) for location in event.locations}
-    known = nodes.by_urns(edit.db, set(found.values()))
-    closed = {urn for urn, node in known.items() if node.exists and not edit.authorizer.rights(node) & WRITE}
+@operation
+def record(edit: Editor, event: Event) -> None:
+    """The caller must be able to see what the job reads, and to change what it writes."""
+    identity = DatasetIdentity(edit)
+    found = {location: identity.resolve(location) for location in event.locations}
+    known = nodes.by_urns(unfiltered(edit), set(found.values()))
+    closed = {urn for urn, node in known.items() if node.exists and not edit.authorizer.rights(node) & Right.WRITE}
     for dataset in event.inputs:
         if found[dataset.location] not in closed:
             describe(edit, found[dataset.location], event.time, dataset, is_written=False)

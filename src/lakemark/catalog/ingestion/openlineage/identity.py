@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.openlineage.clocks import Clock
 from lakemark.catalog.ingestion.openlineage.datasets import PROPERTIES, has_other_source
 from lakemark.catalog.ingestion.openlineage.merge import merge
@@ -41,17 +42,17 @@ class DatasetIdentity:
         self._edit = edit
 
     def resolve(self, location: Location) -> str:
-        """The dataset's URN. It is created if need be, and a stand-in whose twin has arrived is merged into that."""
+        """The dataset's URN. It is created if need be, and a stand-in whose table has arrived is merged into that."""
         edit, found = self._edit, self._meet(location)
         if found is None:
             return self._create(location)
-        if not edit.authorizer.seen([found]):
+        if not edit.authorizer.visible([found]):
             raise Forbidden(f'{clip(edit.caller.name)} may not state lineage of "{clip(".".join(location.path))}"')
         return found.urn
 
     def meet_all(self, system: Node) -> None:
         """After a crawl: merge the stand-ins that events made for tables that it has now found."""
-        db = self._edit.db
+        db = unfiltered(self._edit)
         for (platform, server), served in self._databases.items():
             if platform in _DEPTHS and any(one.system.id == system.id for one in served):
                 home = nodes.by_urn(db, _own_minter(Location(platform, server, ())).system)
@@ -61,12 +62,12 @@ class DatasetIdentity:
 
     def _meet(self, location: Location) -> Node | None:
         found = [node for spelling in _spellings(location) for node in self._known_as(spelling)]
-        twin = next((node for node in found if not self._is_stand_in(node)), None)
-        if twin is None or len(found) == 1:
-            return twin or next(iter(found), None)
+        table = next((node for node in found if not self._is_stand_in(node)), None)
+        if table is None or len(found) == 1:
+            return table or next(iter(found), None)
         for stand_in in filter(self._is_stand_in, self._known_as(location)):
-            merge(self._edit, stand_in, twin)
-        return twin
+            merge(self._edit, stand_in, table)
+        return table
 
     def _is_stand_in(self, node: Node) -> bool:
         return bool(Clock(self._edit, node.urn)[_MADE]) and not has_other_source(self._edit, node.urn)
@@ -76,15 +77,19 @@ class DatasetIdentity:
         found: list[Node | None] = []
         for database in self._holders(location):
             found += [self._at(database.system, location.path[-2:]), self._at(database.system, location.path)]
-            found.append(nodes.by_urn(self._edit.db, database.minter.asset("dataset", location.path[-2:])))
-        found.append(nodes.by_urn(self._edit.db, _own_minter(location).asset("dataset", location.path)))
+            found.append(nodes.by_urn(unfiltered(self._edit), database.minter.asset("dataset", location.path[-2:])))
+        found.append(nodes.by_urn(unfiltered(self._edit), _own_minter(location).asset("dataset", location.path)))
         datasets = {node.id: node for node in found if node and node.exists and node.kind == "dataset"}
         return sorted(datasets.values(), key=lambda node: node.state != State.LIVE)
 
     def _at(self, system: Node, path: tuple[str, ...]) -> Node | None:
         node = system
         for name in path:
-            named = [one for one in nodes.at_segment(self._edit.db, node.id, plain_segment(name)) if one.name == name]
+            named = [
+                one
+                for one in nodes.at_segment(unfiltered(self._edit), node.id, plain_segment(name))
+                if one.name == name
+            ]
             if not named:
                 return None
             node = named[0]
@@ -108,7 +113,7 @@ class DatasetIdentity:
     @cached_property
     def _databases(self) -> dict[tuple[str, str], list[_Database]]:
         """By platform and server, oldest first."""
-        db, found = self._edit.db, defaultdict(list)
+        db, found = unfiltered(self._edit), defaultdict(list)
         systems = {n.id: n for kind in SYSTEM_KINDS for n in nodes.of_kind(db, kind) if n.state == State.LIVE}
         for id_, held in sorted(aspects.of_nodes(db, systems, None).items()):
             stored = Stored(systems[id_], held)

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.governance import owners
 from lakemark.catalog.ingestion.openlineage.clocks import Clock, stamp
 from lakemark.formats.openlineage import EventJob, EventRun
 from lakemark.model import urns
@@ -95,7 +96,7 @@ def _record_run(edit: Editor, time: datetime, job: str, run: EventRun) -> Clock:
         edit.put(urn, "dataProcessInstanceRunEvent", point)
     if not old and edit.caller.limited:
         # Rights on a run are otherwise those common to all that it names, and its inputs may be read-only.
-        edit.own(urn)
+        owners.give_to_creator(edit, urn)
         edit.flush()
     return clock
 

@@ -1,0 +1,105 @@
+"""Effective tags: a node's own, those that lineage has brought it, and those of its ancestors.
+
+Inheritance is worked out when reading, so tagging a system is one change.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Literal
+
+from msgspec import Struct
+
+from lakemark.catalog.core.executor import Executor
+from lakemark.catalog.core.moments import Moment
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.model.records import Caller, Node
+from lakemark.store import graph, tag_propagation
+
+Origin = Literal["direct", "inherited", "propagated"]
+# By node: each tag on it, and whether lineage brought it.
+Carried = Mapping[int, Sequence[tuple[Node, bool]]]
+
+
+class EffectiveTag(Struct):
+    tag: Node
+    origin: Origin
+    # The entity that carries it: the one asked about, or an ancestor.
+    holder: Node
+    # Whether lineage brought it to the holder.
+    has_flowed: bool
+    # The nodes that it came through, from where it is attached. Only `effective_tags` adds the way along lineage.
+    via: list[Node]
+
+
+def inherit(chain: Sequence[Node], carried: Carried, each_level: bool = False) -> list[EffectiveTag]:
+    """The tags of the last node of a chain: its own first, then its ancestors' by distance.
+
+    Each comes once, from the nearest level, or with `each_level` once for every level that has it.
+    """
+    found: dict[tuple[int, int], EffectiveTag] = {}
+    for holder in reversed(chain):
+        is_own = holder is chain[-1]
+        for tag, has_flowed in carried.get(holder.id, ()):
+            origin: Origin = "inherited" if not is_own else "propagated" if has_flowed else "direct"
+            one = EffectiveTag(tag, origin, holder, has_flowed, [] if is_own else [holder])
+            found.setdefault((tag.id, holder.id if each_level else 0), one)
+    return list(found.values())
+
+
+def tags_carried(snapshot: Snapshot, holders: Iterable[Node], at: int | None = None) -> Carried:
+    """Direct tags come before propagated ones."""
+    db, ids = unfiltered(snapshot), {node.id for node in snapshot.authorizer.visible(holders, at)}
+    has_flowed = {(one.holder, one.tag): False for one in graph.attachments(db, ids, at)}
+    for pair in sorted(tag_propagation.reached(db, ids, at)):
+        has_flowed.setdefault(pair, True)
+    tags = snapshot.by_ids({tag for _, tag in has_flowed}, at)
+    carried: dict[int, list[tuple[Node, bool]]] = {}
+    for (holder, tag), flowed in has_flowed.items():
+        if tag in tags and tags[tag].is_present:
+            carried.setdefault(holder, []).append((tags[tag], flowed))
+    return carried
+
+
+def effective_tags(snapshot: Snapshot, urn: str, as_of: Moment | None = None, paths: bool = True) -> list[EffectiveTag]:
+    """Without `paths` it is a few lookups by key, and `via` lacks the way that lineage has carried a tag."""
+    at = snapshot.revision(as_of, urn)
+    (chain,) = snapshot.ancestor_chains([snapshot.existing(urn, at)], at)
+    found = inherit(chain, tags_carried(snapshot, chain, at))
+    for one in found:
+        if one.has_flowed and paths:
+            path = tag_propagation.path_to(unfiltered(snapshot), one.holder.id, one.tag.id, at)
+            visible = snapshot.by_ids(path, at)
+            one.via = [visible[id_] for id_ in path if id_ in visible] + one.via
+    return found
+
+
+def _in_one_statement(snapshot: Snapshot, urn: str) -> list[EffectiveTag] | None:
+    """None unless the URN is a visible entity's own, and lineage has brought no tag to it or above it."""
+    if "\x00" in urn or (found := graph.chain_tags(unfiltered(snapshot), urn)) is None:
+        return None
+    node, attached = found
+    visible = {one.id for one in snapshot.authorizer.visible([node, *(tag for _, tag in attached)])}
+    if not (node.exists and node.id in visible):
+        return None
+    nearest_first, carried = {node.id: node}, dict[int, list[tuple[Node, bool]]]()
+    for holder, tag in attached:
+        if tag.is_present and tag.id in visible:
+            nearest_first.setdefault(holder.id, holder)
+            carried.setdefault(holder.id, []).append((tag, False))
+    return inherit([*nearest_first.values()][::-1], carried)
+
+
+class EffectiveTags:
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+
+    async def of(self, caller: Caller, urn: str, as_of: Moment | None = None) -> list[EffectiveTag]:
+        """By the cheapest read that can tell them."""
+        if as_of is None:
+            found = await self._executor.lookup(caller, lambda snapshot: _in_one_statement(snapshot, urn))
+            if found is not None:
+                return found
+        read = partial(effective_tags, urn=urn, as_of=as_of)
+        found = await self._executor.read(caller, partial(read, paths=False), quick=True)
+        return await self._executor.read(caller, read) if any(one.has_flowed for one in found) else found

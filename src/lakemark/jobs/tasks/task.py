@@ -1,0 +1,91 @@
+"""Carrying out one queued job, in transactions that each save how far it has come."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import msgspec
+
+from lakemark.catalog.catalog import Catalog
+from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.paging import in_batches
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.ingestion.csv.job_state import JobSettings, JobState
+from lakemark.catalog.ingestion.job_records import caller_of
+from lakemark.jobs.runner import BackgroundLoop
+from lakemark.model.errors import Invalid, Unavailable
+from lakemark.model.records import Node
+from lakemark.model.structures import Fault
+from lakemark.store import jobs, log
+from lakemark.store.jobs import JobRecord
+from lakemark.store.store import Store
+
+T = TypeVar("T")
+
+# How many changes the index may be behind before the next chunk waits for it.
+_INDEX_SLACK = 20_000
+
+
+class Refused(Exception):
+    def __init__(self, faults: list[Fault], count: int) -> None:
+        self.faults, self.count = faults, count
+
+
+class Task(ABC):
+    def __init__(self, store: Store, catalog: Catalog, job: JobRecord, leader: BackgroundLoop) -> None:
+        self.settings = msgspec.convert(job.settings, JobSettings)
+        self.state = msgspec.convert(job.state, JobState)
+        self._store, self._catalog, self._job, self._leader = store, catalog, job, leader
+        self._caller = caller_of(job)
+
+    @abstractmethod
+    def _work(self, system: Node) -> None: ...
+
+    def carry_out(self) -> None:
+        if self.settings.dry_run:
+            self.state = JobState()
+        self._save_progress()
+        if (system := self._read(lambda snapshot: snapshot.by_id(self._job.subject))) is None:
+            raise Invalid("the system was deleted")
+        self._work(system)
+        head = self._store.snapshot(log.head)
+        while not self._await_index(head):
+            self._check_stop()
+
+    def _check_stop(self) -> None:
+        if self._leader.interrupted.is_set():
+            raise Unavailable("this process is shutting down, or no longer leads")
+
+    def _interruptible(self, items: Iterable[T]) -> Iterator[T]:
+        for batch in in_batches(items):
+            self._check_stop()
+            yield from batch
+
+    def _await_index(self, revision: int) -> bool:
+        index = self._catalog.index
+        if index.progress.value < revision:
+            index.hurry.set()
+        return index.progress.wait(revision, 0.5)
+
+    def _read(self, work: Callable[[Snapshot], T]) -> T:
+        self._check_stop()
+        return self._store.snapshot(lambda db: work(Snapshot(db, self._store.registry, self._caller)))
+
+    def _save_progress(self) -> None:
+        self._edit(None)
+
+    def _edit(self, work: Callable[[Editor], None] | None) -> None:
+        """One transaction, which also saves how far the job has come."""
+
+        @operation
+        def with_state(edit: Editor) -> None:
+            self._leader.confirm(unfiltered(edit))
+            if work is not None:
+                work(edit)
+            jobs.update(unfiltered(edit), self._job.id, "running", self.state)
+
+        self._check_stop()
+        self._catalog.submit(self._caller, with_state).result()
+        while self._catalog.index.is_usable and not self._await_index(self._store.head.value - _INDEX_SLACK):
+            self._check_stop()

@@ -20,6 +20,10 @@ class InvalidValue(Invalid):
     """The request is well formed, but a URN or an aspect value breaks the model."""
 
 
+class Cycle(InvalidValue):
+    """Something would be inside itself."""
+
+
 class UnknownAspect(InvalidValue):
     """The registry lacks the entity type or the aspect, or does not allow the two together."""
 
@@ -38,6 +42,10 @@ class Conflict(LakemarkError):
 
 class AlreadyExists(Conflict):
     pass
+
+
+class NotEmpty(Conflict):
+    """It cannot be deleted while it holds something."""
 
 
 class PreconditionFailed(LakemarkError):

@@ -68,3 +68,8 @@ class Fault(Struct):
     file: str
     line: int | None
     message: str
+
+
+def filter_text(value: object) -> str:
+    """A value as filters compare it, so that `true` and `"true"` are the same."""
+    return value if isinstance(value, str) else str(value).lower()

@@ -3,121 +3,109 @@
 from litestar import delete, get, post, route
 
 from lakemark.api.call import Call, Reply
-from lakemark.api.truedat.errors import FieldError, RuleError, blaming
+from lakemark.api.truedat.errors import FieldError, blaming, coding
 from lakemark.api.truedat.requests import (
     body_of,
     data,
-    editing,
-    identified,
-    node_of,
     number_in,
     optional,
     reading,
     text,
+    writing,
 )
-from lakemark.catalog.assets.structures import ExternalRef
-from lakemark.catalog.core import deletion
-from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.model import urns
+from lakemark.catalog.core.snapshot import Snapshot, Transaction
+from lakemark.catalog.governance import domains
+from lakemark.catalog.governance.domains import DomainChange
 from lakemark.model.codec import Json
-from lakemark.model.errors import NotFound
-from lakemark.model.structures import RECORD
+from lakemark.model.errors import Cycle, NotEmpty, NotFound
+from lakemark.model.records import Node
 
-_ONE, _PROPERTIES = "/api/domains/{domain:str}", "domainProperties"
+_ONE = "/api/domains/{domain:str}"
+_BAD_PARENT = ("parent_id", "must be another domain, and not one below this one")
 
 
-def all_domains(snapshot: Snapshot) -> dict[str, Json]:
+def shown_domains(snapshot: Snapshot) -> dict[str, Json]:
     """By URN."""
-    loaded = snapshot.load(snapshot.all_of("domain"), [RECORD, _PROPERTIES])
-    ids = {stored.node.urn: stored.node.id for stored in loaded}
     return {
-        stored.node.urn: {
-            "id": stored.node.id,
-            "name": stored.node.name,
-            "external_id": ExternalRef.of(stored).external_id,
-            "description": stored.value(_PROPERTIES).get("description"),
-            "parent_id": ids.get(stored.value(_PROPERTIES).get("parentDomain", "")),
+        one.node.urn: {
+            "id": one.node.id,
+            "name": one.node.name,
+            "external_id": one.external_id,
+            "description": one.description,
+            "parent_id": one.parent.id if one.parent else None,
         }
-        for stored in loaded
+        for one in domains.all_domains(snapshot).values()
     }
 
 
-def with_subdomains(domains: dict[str, Json], ids: set[int]) -> set[int]:
-    found, level = set(ids), ids
-    while level := {one["id"] for one in domains.values() if one["parent_id"] in level} - found:
-        found |= level
-    return found
-
-
-def _urn_in(call: Call, snapshot: Snapshot) -> str:
+def _addressed(call: Call, snapshot: Snapshot) -> Node:
     id_ = number_in(call, "domain")
-    if (urn := node_of(snapshot, "domain", id_).urn) not in all_domains(snapshot):
+    if (domain := domains.all_domains(snapshot).get(id_)) is None:
         raise NotFound(f"there is no domain {id_}")
-    return urn
+    return domain.node
 
 
-def _write(edit: Editor, urn: str, given: Json) -> Json:
-    domains = all_domains(edit)
-    changes: Json = {"name": text(given, "name") if "name" in given else domains[urn]["name"]}
-    if "description" in given:
-        changes["description"] = optional(given, "description", str)
-    if "parent_id" in given:
-        parent = optional(given, "parent_id", int)
-        changes["parentDomain"] = next((one for one, domain in domains.items() if domain["id"] == parent), None)
-        is_below = urn in domains and parent in with_subdomains(domains, {domains[urn]["id"]})
-        if parent is not None and (changes["parentDomain"] is None or is_below):
-            raise FieldError("parent_id", "must be another domain, and not one below this one")
+def _change(snapshot: Snapshot, given: Json) -> DomainChange:
+    change = DomainChange()
+    if "name" in given:
+        change.name = text(given, "name")
     if "external_id" in given:
-        external_id = text(given, "external_id")
-        if (holder := edit.by_external_ids("domain", [external_id]).get(external_id)) and holder.urn != urn:
-            raise FieldError("external_id", "has already been taken")
-        edit.update(urn, RECORD, externalId=external_id)
-    edit.update(urn, _PROPERTIES, **changes)
-    edit.flush()
-    return all_domains(edit)[urn]
+        change.external_id = text(given, "external_id")
+    if "description" in given:
+        change.description = optional(given, "description", str)
+    if "parent_id" in given:
+        parent, known = optional(given, "parent_id", int), domains.all_domains(snapshot)
+        if parent is not None and parent not in known:
+            raise FieldError(*_BAD_PARENT)
+        change.parent = None if parent is None else known[parent].node
+    return change
 
 
 @get("/api/domains")
 async def list_domains(request: Call) -> Reply:
-    return data([*(await reading(request, all_domains)).values()])
+    return data([*(await reading(request, shown_domains)).values()])
 
 
 @post("/api/domains")
 async def create_domain(request: Call) -> Reply:
     given = await body_of(request, "domain")
-    given["external_id"] = given.get("external_id") or text(given, "name")
-    text(given, "name")
+    name = text(given, "name")
+    given["external_id"] = given.get("external_id") or name
 
-    def work(edit: Editor) -> Json:
+    def work(transaction: Transaction) -> Json:
         with blaming("external_id"):
-            urn = edit.new_urn(text(given, "external_id").strip(), lambda name: urns.make("domain", urns.escape(name)))
-        return _write(edit, urn, given)
+            node = domains.create(transaction, name, text(given, "external_id"), _change(transaction, given))
+        return shown_domains(transaction)[node.urn]
 
-    domain = await editing(request, work)
+    domain = await writing(request, work)
     return data(domain, 201, location=f"/api/domains/{domain['id']}")
 
 
 @get(_ONE)
 async def load_domain(request: Call) -> Reply:
-    return data(await reading(request, lambda snapshot: all_domains(snapshot)[_urn_in(request, snapshot)]))
+    return data(await reading(request, lambda snapshot: shown_domains(snapshot)[_addressed(request, snapshot).urn]))
 
 
 @route(_ONE, http_method=["PUT", "PATCH"])
 async def update_domain(request: Call) -> Reply:
     given = await body_of(request, "domain")
-    return data(await editing(request, lambda edit: _write(edit, _urn_in(request, edit), given)))
+
+    def work(transaction: Transaction) -> Json:
+        node = _addressed(request, transaction)
+        try:
+            with blaming("external_id"):
+                domains.update(transaction, node, _change(transaction, given))
+        except Cycle:
+            raise FieldError(*_BAD_PARENT) from None
+        return shown_domains(transaction)[node.urn]
+
+    return data(await writing(request, work))
 
 
 @delete(_ONE, status_code=200)
 async def delete_domain(request: Call) -> Reply:
-    def work(edit: Editor) -> None:
-        node = identified(edit, "domain", _urn_in(request, edit))
-        if any(one["parent_id"] == node.id for one in all_domains(edit).values()):
-            raise RuleError("domain_has_subdomains")
-        deletion.delete_everywhere(edit, node)
-
-    await editing(request, work)
+    with coding(NotEmpty, "domain_has_subdomains"):
+        await writing(request, lambda transaction: domains.delete(transaction, _addressed(request, transaction)))
     return Reply(status=204)
 
 

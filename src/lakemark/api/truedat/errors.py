@@ -34,6 +34,14 @@ def blaming(field: str) -> Iterator[None]:
         raise FieldError(field, "has already been taken") from None
 
 
+@contextmanager
+def coding(error: type[errors.LakemarkError], code: str) -> Iterator[None]:
+    try:
+        yield
+    except error:
+        raise RuleError(code) from None
+
+
 def envelope(failure: Failure) -> Json:
     if isinstance(failure.cause, FieldError):
         return {"errors": {failure.cause.field: [failure.message]}}

@@ -6,19 +6,19 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from lakemark.api.truedat.domains import all_domains, with_subdomains
 from lakemark.api.truedat.errors import FieldError
 from lakemark.api.truedat.requests import optional, timestamp
 from lakemark.api.truedat.rows import search_row
 from lakemark.catalog.assets.structures import ExternalRef, Structure
 from lakemark.catalog.assets.systems import of_default_metalake
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.domains import all_domains, with_subdomains
 from lakemark.catalog.search.structure_queries import StructureQuery
 from lakemark.model import limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import clip
 from lakemark.model.queries import Condition, Criterion, Search, SortKey
-from lakemark.model.structures import RECORD, STRUCTURE
+from lakemark.model.structures import RECORD, STRUCTURE, filter_text
 from lakemark.model.writes import parse_time
 
 Test = Callable[[Structure], bool]
@@ -43,10 +43,6 @@ _ROW_FIELDS = {
 }
 _SYNONYMS = {"note": "latest_note", "domain_ids": "domain_id", "last_change_at": "updated_at", "path_sort": "path"}
 _WORD = re.compile(r'[^\s"()|+:!&-][^\s"()|+:]*')
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else str(value).lower()
 
 
 def _plain(key: str) -> str:
@@ -85,7 +81,7 @@ def read_query(snapshot: Snapshot, body: Json) -> StructureQuery:
     tags: tuple[str, ...] = ()
     for negated, names in ((False, ("filters", "must")), (True, ("must_not",))):
         for key, given in _conditions(body, *names):
-            values = [as_text(one) for one in (given if isinstance(given, list) else [given])]
+            values = [filter_text(one) for one in (given if isinstance(given, list) else [given])]
             if key == "all":
                 include_removed = "true" in values
             elif key == "tags" and not (negated or tags):
@@ -150,7 +146,7 @@ class _Reader:
         if key in ("domain_id", "domain_ids", "taxonomy"):
             domains = all_domains(self._snapshot)
             ids = with_subdomains(domains, ids) if key == "taxonomy" else ids
-            return Criterion("domains", tuple(urn for urn, domain in domains.items() if domain["id"] in ids))
+            return Criterion("domains", tuple(one.node.urn for id_, one in domains.items() if id_ in ids))
         if key in ("id", "ids", "data_structure_id"):
             return Criterion("urn", tuple(node.urn for id_ in ids if (node := self._snapshot.by_id(id_))))
         if key == "external_id":
@@ -163,7 +159,7 @@ class _Reader:
             return lambda structure: any(node.id in ids for node in structure.ancestors[-1:])
         first, _, rest = key.partition(".")
         if first in _ROW_FIELDS and not (first == "latest_note" and rest):
-            return lambda structure: any(as_text(value) in wanted for value in _values_at(structure, key))
+            return lambda structure: any(filter_text(value) in wanted for value in _values_at(structure, key))
         name = rest if first in ("note", "latest_note") and rest else key
         return Criterion("noteValues", tuple(f"{name}={value}" for value in values))
 
@@ -171,7 +167,7 @@ class _Reader:
 def _read_order(given: Any, query: StructureQuery, has_text: bool) -> tuple[SortKey, ...]:
     """Fills in the query's order, and gives the part that the index can do."""
     keys: list[tuple[str, bool]] = []
-    for item in given if isinstance(given, list) else [given] * bool(given):
+    for item in (given if isinstance(given, list) else [given]) if given else ():
         for name, way in item.items() if isinstance(item, dict) else [(item, "asc")]:
             way = way.get("order", "asc") if isinstance(way, dict) else way
             first = _plain(str(name)).partition(".")[0]
@@ -193,7 +189,7 @@ def _sort_key(name: str) -> Callable[[Structure], Any]:
         values = _values_at(structure, _plain(name))
         if values and isinstance(values[0], int | float):
             return values[0], ""
-        joined = "~".join(map(as_text, values))
+        joined = "~".join(map(filter_text, values))
         return (0, joined.casefold() if name.endswith("sort") else joined) if values else None
 
     return key

@@ -5,13 +5,11 @@ from typing import Any
 from litestar import delete, get, post, route
 
 from lakemark.api.call import Call, Reply
-from lakemark.api.truedat.errors import FieldError, RuleError
-from lakemark.api.truedat.filters import as_text
+from lakemark.api.truedat.errors import FieldError, coding
 from lakemark.api.truedat.requests import (
     NUMBERS,
     body_of,
     data,
-    editing,
     identified,
     node_of,
     number_in,
@@ -19,27 +17,21 @@ from lakemark.api.truedat.requests import (
     reading,
     text,
     timestamp,
+    writing,
 )
-from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.paging import Window
+from lakemark.catalog.core.snapshot import Snapshot, Transaction
+from lakemark.catalog.governance import notes
 from lakemark.catalog.search.structure_queries import StructureQuery
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
-from lakemark.model.errors import Conflict, NotFound
 from lakemark.model.queries import Condition, Criterion, Search
 from lakemark.model.records import Node
-from lakemark.model.structures import NOTES, STRUCTURE
+from lakemark.model.structures import STRUCTURE
 from lakemark.model.writes import parse_time
 
 _ALL = "/api/data_structures/{structure:str}/notes"
 _ONE = _ALL + "/{note:str}"
-_NEXT = {
-    "draft": ("pending_approval", "published"),
-    "pending_approval": ("published", "rejected"),
-    "rejected": ("draft",),
-    "published": ("deprecated",),
-}
-_OPEN = ("draft", "pending_approval", "rejected")
 
 
 def _shown(node: Node, note: Json) -> Json:
@@ -52,7 +44,9 @@ def _shown(node: Node, note: Json) -> Json:
         "updated_at": timestamp(note["lastModified"]["time"]),
         "df_content": note["content"],
         "dynamic_content": {name: {"value": value, "origin": "user"} for name, value in note["content"].items()},
-        "_actions": {status: {**link, "input": {"status": status}} for status in _NEXT.get(note["status"], ())},
+        "_actions": {
+            status: {**link, "input": {"status": status}} for status in notes.TRANSITIONS.get(note["status"], ())
+        },
     }
 
 
@@ -64,55 +58,27 @@ def _content(given: Json) -> Json | None:
     return content and {name: value(field) for name, field in content.items()}
 
 
-def _notes(snapshot: Snapshot, node: Node) -> list[Json]:
-    notes: list[Json] = snapshot.load_one(node, NOTES).value(NOTES).get("notes", [])
-    return notes
-
-
 def _structure(call: Call, snapshot: Snapshot) -> Node:
     return node_of(snapshot, STRUCTURE, number_in(call, "structure"))
 
 
-def _addressed(call: Call, snapshot: Snapshot) -> tuple[Node, list[Json], Json]:
-    node, id_ = _structure(call, snapshot), number_in(call, "note")
-    notes = _notes(snapshot, node)
-    for note in notes:
-        if node.id * NUMBERS + note["version"] == id_:
-            return node, notes, note
-    raise NotFound(f"the structure has no note {id_}")
+def _addressed(call: Call, snapshot: Snapshot) -> tuple[Node, int]:
+    """The structure, and the note's version."""
+    node = _structure(call, snapshot)
+    return node, number_in(call, "note") - node.id * NUMBERS
 
 
-def _store(edit: Editor, node: Node, notes: list[Json]) -> None:
-    published: Json = next((note["content"] for note in notes if note["status"] == "published"), {})
-    pairs = [
-        f"{name}={as_text(one)}"
-        for name, value in published.items()
-        for one in (value if isinstance(value, list) else [value])
-        if isinstance(one, str | int | float) and one != ""
-    ]
-    latest = {"latestStatus": notes[-1]["status"], "latestActor": notes[-1]["lastModified"]["actor"]} if notes else {}
-    edit.put(node.urn, NOTES, {"notes": notes, **latest, "publishedValues": pairs} if notes else None)
-
-
-def _draft(edit: Editor, node: Node, given: Json, force: bool) -> Json:
-    notes, content = _notes(edit, node), _content(given)
-    if notes and notes[-1]["status"] in _OPEN:
-        if not force:
-            raise Conflict(f"the newest note is still {notes[-1]['status']}; send force to discard it")
-        notes.pop()
-    last: Json = notes[-1] if notes else {"version": 0, "content": {}}
-    content = last["content"] if content is None else content
-    note = {"version": last["version"] + 1, "status": "draft", "content": content, "lastModified": edit.stamp}
-    _store(edit, node, [*notes, note])
-    return _shown(node, note)
+def _draft(transaction: Transaction, node: Node, given: Json, force: bool) -> Json:
+    return _shown(node, notes.draft(transaction, node, _content(given), force))
 
 
 @get(_ALL)
 async def list_notes(request: Call) -> Reply:
-    node, notes = await reading(
-        request, lambda snapshot: (found := _structure(request, snapshot), _notes(snapshot, found))
-    )
-    return data([_shown(node, note) for note in notes])
+    def work(snapshot: Snapshot) -> list[Json]:
+        node = _structure(request, snapshot)
+        return [_shown(node, note) for note in notes.of_structure(snapshot, node)]
+
+    return data(await reading(request, work))
 
 
 @post(_ALL)
@@ -120,20 +86,29 @@ async def create_note(request: Call) -> Reply:
     body = await body_of(request)
     given = optional(body, "structure_note", Json) or {}
     force = bool(body.get("force") or given.get("force"))
-    return data(await editing(request, lambda edit: _draft(edit, _structure(request, edit), given, force)), 201)
+    note = await writing(
+        request, lambda transaction: _draft(transaction, _structure(request, transaction), given, force)
+    )
+    return data(note, 201)
 
 
 @post("/api/data_structure_notes")
 async def force_note(request: Call) -> Reply:
     given = await body_of(request, "structure_note")
     id_ = text(given, "data_structure_external_id", limits.ROW_BYTES)
-    return data(await editing(request, lambda edit: _draft(edit, identified(edit, STRUCTURE, id_), given, True)), 201)
+    note = await writing(
+        request, lambda transaction: _draft(transaction, identified(transaction, STRUCTURE, id_), given, True)
+    )
+    return data(note, 201)
 
 
 @get(_ONE)
 async def load_note(request: Call) -> Reply:
-    node, _, note = await reading(request, lambda snapshot: _addressed(request, snapshot))
-    return data(_shown(node, note))
+    def work(snapshot: Snapshot) -> Json:
+        node, version = _addressed(request, snapshot)
+        return _shown(node, notes.numbered(notes.of_structure(snapshot, node), version))
+
+    return data(await reading(request, work))
 
 
 @route(_ONE, http_method=["PUT", "PATCH"])
@@ -143,34 +118,18 @@ async def update_note(request: Call) -> Reply:
     if content is None and status is None:
         raise FieldError("structure_note", "needs df_content or status")
 
-    def work(edit: Editor) -> Json:
-        node, notes, note = _addressed(request, edit)
-        if content is not None:
-            if note["status"] != "draft":
-                raise RuleError("only_draft_are_editable")
-            note["content"] = content
-        if status is not None and (content is None or status != note["status"]):
-            if status not in _NEXT.get(note["status"], ()) or note is not notes[-1]:
-                raise RuleError("invalid_transition")
-            for earlier in notes[:-1] if status == "published" else ():
-                earlier["status"] = earlier["status"].replace("published", "versioned")
-            note["status"] = status
-        note["lastModified"] = edit.stamp
-        _store(edit, node, notes)
-        return _shown(node, note)
+    def work(transaction: Transaction) -> Json:
+        node, version = _addressed(request, transaction)
+        with coding(notes.WrongStatus, "only_draft_are_editable"), coding(notes.WrongTransition, "invalid_transition"):
+            return _shown(node, notes.update(transaction, node, version, content, status))
 
-    return data(await editing(request, work))
+    return data(await writing(request, work))
 
 
 @delete(_ONE, status_code=200)
 async def delete_note(request: Call) -> Reply:
-    def work(edit: Editor) -> None:
-        node, notes, note = _addressed(request, edit)
-        if note["status"] not in ("draft", "rejected"):
-            raise RuleError("undeletable_status")
-        _store(edit, node, [other for other in notes if other is not note])
-
-    await editing(request, work)
+    with coding(notes.WrongStatus, "undeletable_status"):
+        await writing(request, lambda transaction: notes.delete(transaction, *_addressed(request, transaction)))
     return Reply(status=204)
 
 
@@ -185,14 +144,14 @@ async def search_notes(request: Call) -> Reply:
     )
     query = StructureQuery(Search(filter=((Criterion("noteStatus", condition=Condition.EXISTS),),)))
     found = await request.catalog.structures.window(request.caller, query, 0, 2**31)
-    notes = [
+    shown = [
         {**_shown(one.node, note), "data_structure_id": one.node.id, "data_structure_external_id": one.row.external_id}
         for one in found.structures
         for note in one.notes
         if system in (None, one.system.id) and (not statuses or note["status"] in statuses)
         if (since or 0) <= note["lastModified"]["time"] <= (until or 2**63)
     ]
-    return data(sorted(notes, key=lambda note: (note["updated_at"], note["id"]))[offset : offset + size])
+    return data(Window(offset, size).of(sorted(shown, key=lambda note: (note["updated_at"], note["id"]))))
 
 
 ROUTES = [list_notes, create_note, force_note, load_note, update_note, delete_note, search_notes]

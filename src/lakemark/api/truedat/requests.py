@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 from lakemark.api.call import Call, Reply, reply
 from lakemark.api.truedat.errors import FieldError
 from lakemark.catalog.assets.structures import Structure, read_structures
-from lakemark.catalog.core.editor import Editor, operation
-from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.snapshot import Snapshot, Transaction
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound, clip
@@ -81,5 +80,5 @@ async def reading(call: Call, work: Callable[[Snapshot], T]) -> T:
     return await call.catalog.read(call.caller, work)
 
 
-async def editing(call: Call, work: Callable[[Editor], T]) -> T:
-    return await call.catalog.write(call.caller, operation(work))
+async def writing(call: Call, work: Callable[[Transaction], T]) -> T:
+    return await call.catalog.write(call.caller, work)

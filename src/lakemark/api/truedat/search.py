@@ -6,7 +6,7 @@ from litestar import get, post, route
 from msgspec import structs
 
 from lakemark.api.call import Call, Reply, reply
-from lakemark.api.truedat.domains import all_domains
+from lakemark.api.truedat.domains import shown_domains
 from lakemark.api.truedat.errors import FieldError
 from lakemark.api.truedat.filters import INDEXED, read_query
 from lakemark.api.truedat.requests import body_of, data, reading, text
@@ -70,7 +70,7 @@ def _facet(counts: dict[str, int]) -> Json:
 async def facets(request: Call) -> Reply:
     body, structures = await body_of(request), request.catalog.structures
     query, systems, domains = await reading(
-        request, lambda v: (read_query(v, body), of_default_metalake(v), all_domains(v))
+        request, lambda snapshot: (read_query(snapshot, body), of_default_metalake(snapshot), shown_domains(snapshot))
     )
     base = await structures.as_search(request.caller, query)
 

@@ -1,19 +1,17 @@
 """Sources, and the jobs that their connectors report."""
 
-from typing import Any
-
 from litestar import delete, get, post, route
 
 from lakemark.api.call import Call, Reply
 from lakemark.api.truedat.errors import blaming
-from lakemark.api.truedat.requests import body_of, data, editing, identified, optional, reading, text, timestamp
-from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.api.truedat.requests import body_of, data, identified, optional, reading, text, timestamp, writing
+from lakemark.catalog.core.deletion import delete_subtree
+from lakemark.catalog.core.snapshot import Snapshot, Transaction
+from lakemark.catalog.ingestion import external_sources
+from lakemark.catalog.ingestion.external_sources import SourceChange
 from lakemark.catalog.ingestion.job_records import JobEvent, JobRecord
-from lakemark.model import codec, urns
 from lakemark.model.codec import Json
 from lakemark.model.records import Node
-from lakemark.model.secret_masks import masked, refuse_masks
 from lakemark.model.structures import RECORD
 
 _SOURCE, _JOB = "/api/sources/{source:str}", "/api/jobs/{job:str}"
@@ -37,28 +35,12 @@ def _shown(snapshot: Snapshot, nodes: list[Node]) -> list[Json]:
     ]
 
 
-def _without_secrets(value: Any, path: str, secrets: dict[str, str | None]) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_secrets(item, f"{path}.{name}", secrets) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_without_secrets(item, f"{path}.{at}", secrets) for at, item in enumerate(value)]
-    given = value if isinstance(value, str) else codec.encode(value).decode()
-    refuse_masks({path: given})
-    if value is None or isinstance(value, bool) or masked(path, given) == given:
-        return value
-    secrets[path.replace("\x00", "")] = given
-    return masked(path, given)
-
-
-def _write(call: Call, edit: Editor, urn: str, given: Json) -> None:
-    facts: Json = {"config": {}, **edit.current(urn, RECORD).get("metadata", {})}
-    secrets: dict[str, str | None] = {}
-    if "config" in given:
-        facts["config"] = _without_secrets(optional(given, "config", Json) or {}, "config", secrets)
-    if "active" in given:
-        facts["active"] = bool(optional(given, "active", bool))
-    edit.update(urn, RECORD, metadata=facts, **({"type": text(given, "type")} if "type" in given else {}))
-    call.catalog.secrets.store(edit, urn, secrets)
+def _change(given: Json) -> SourceChange:
+    return SourceChange(
+        type=text(given, "type") if "type" in given else None,
+        config=(optional(given, "config", Json) or {}) if "config" in given else None,
+        active=bool(optional(given, "active", bool)) if "active" in given else None,
+    )
 
 
 @get("/api/sources")
@@ -72,14 +54,12 @@ async def create_source(request: Call) -> Reply:
     given = await body_of(request, "source")
     external_id, _ = text(given, "external_id"), text(given, "type")
 
-    def work(edit: Editor) -> Json:
+    def work(transaction: Transaction) -> Json:
         with blaming("external_id"):
-            urn = edit.new_urn(external_id.strip(), lambda name: urns.make("source", urns.escape(name)))
-        edit.put(urn, RECORD, {"externalId": external_id})
-        _write(request, edit, urn, given)
-        return _shown(edit, [identified(edit, "source", external_id)])[0]
+            node = external_sources.create(transaction, request.catalog.secrets, external_id, _change(given))
+        return _shown(transaction, [node])[0]
 
-    return data(await editing(request, work), 201)
+    return data(await writing(request, work), 201)
 
 
 @get(_SOURCE)
@@ -91,16 +71,17 @@ async def load_source(request: Call) -> Reply:
 async def update_source(request: Call) -> Reply:
     given = await body_of(request, "source")
 
-    def work(edit: Editor) -> Json:
-        _write(request, edit, (node := _source(request, edit)).urn, given)
-        return _shown(edit, [node])[0]
+    def work(transaction: Transaction) -> Json:
+        node = _source(request, transaction)
+        external_sources.update(transaction, request.catalog.secrets, node.urn, _change(given))
+        return _shown(transaction, [node])[0]
 
-    return data(await editing(request, work))
+    return data(await writing(request, work))
 
 
 @delete(_SOURCE, status_code=200)
 async def delete_source(request: Call) -> Reply:
-    await editing(request, lambda edit: edit.hard_delete(_source(request, edit)))
+    await writing(request, lambda transaction: delete_subtree(transaction, _source(request, transaction)))
     return Reply(status=204)
 
 

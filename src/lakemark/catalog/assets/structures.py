@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.governance.classifiers import CLASSIFIERS
 from lakemark.catalog.governance.tag_inheritance import Carried, inherit, tags_carried
 from lakemark.model import urns
 from lakemark.model.codec import Json
@@ -27,8 +28,6 @@ from lakemark.model.structures import (
     type_of,
 )
 from lakemark.store import graph, nodes
-
-CLASSIFIERS = "classifiers"
 
 
 class ExternalRef(Struct, frozen=True):

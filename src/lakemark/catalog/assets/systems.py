@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
+from lakemark.catalog.core import external_ids
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance import owners
@@ -13,7 +14,7 @@ from lakemark.model import urns
 from lakemark.model.access import SYSTEM_KINDS
 from lakemark.model.codec import Json
 from lakemark.model.descriptions import homes_of, properties_of
-from lakemark.model.errors import AlreadyExists, Invalid, NotFound, clip
+from lakemark.model.errors import Invalid, NotEmpty, NotFound, clip
 from lakemark.model.minting import SETTINGS, Minter, scoped
 from lakemark.model.names import check_name
 from lakemark.model.placement import PLACEMENT
@@ -92,7 +93,7 @@ def create_system(edit: Editor, secrets: Secrets, new: NewSystem) -> Node:
     if not instance and new.metalake != urns.DEFAULT_METALAKE:
         raise Invalid('the platform instance can be empty only in the metalake "default"')
     if new.external_id is not None:
-        _require_free(edit, new.external_id)
+        external_ids.require_free(edit, "system", new.external_id)
 
     def urn_of(name: str) -> str:
         return Minter(urns.escape(new.platform), name and scoped(new.metalake, name)).system
@@ -142,15 +143,18 @@ def set_properties(edit: Editor, secrets: Secrets, system: Node, wanted: Mapping
 
 
 @operation
-def set_record(edit: Editor, system: Node, external_id: str, metadata: Json | None) -> None:
-    _require_free(edit, external_id, besides=system)
-    edit.update(system.urn, RECORD, externalId=external_id, metadata=metadata)
+def set_record(edit: Editor, system: Node, external_id: str | None, metadata: Json | UnsetType | None) -> None:
+    """What is not given stays. A system with no external id answers to its URN."""
+    external_ids.assign(edit, system.urn, external_id or edit.current(system.urn, RECORD).get("externalId", system.urn))
+    if metadata is not UNSET:
+        edit.update(system.urn, RECORD, metadata=metadata)
 
 
-def _require_free(edit: Editor, external_id: str, besides: Node | None = None) -> None:
-    holder = edit.by_external_ids("system", [external_id]).get(external_id)
-    if holder is not None and (besides is None or holder.id != besides.id):
-        raise AlreadyExists(f'the system "{holder.name}" has the external id "{clip(external_id)}"')
+@operation
+def delete_empty(edit: Editor, system: Node) -> None:
+    if not edit.is_empty(system):
+        raise NotEmpty(f'the system "{system.name}" still holds assets')
+    edit.hard_delete(system)
 
 
 def _is_claimed(edit: Editor, system: Node, new: NewSystem) -> bool:

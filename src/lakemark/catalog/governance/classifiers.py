@@ -4,12 +4,16 @@ from functools import lru_cache
 from typing import Annotated, Any
 
 import re2
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, to_builtins
 
+from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model.codec import Json
-from lakemark.model.errors import Invalid, clip
+from lakemark.model.errors import AlreadyExists, Invalid, NotFound, clip
+from lakemark.model.records import Node
 from lakemark.model.structures import StructureRow
 
+CLASSIFIERS = "classifiers"
 _FACTS = ("name", "type", "class", "group", "description", "external_id")
 _QUIET = re2.Options()
 _QUIET.log_errors = False
@@ -49,6 +53,31 @@ class Classifier(Struct):
     name: Annotated[str, Meta(min_length=1)]
     filters: Annotated[list[Test], Meta(max_length=100)] = []
     rules: Annotated[list[Rule], Meta(max_length=1000)] = []
+
+
+def of_system(snapshot: Snapshot, system: Node) -> list[Json]:
+    found: list[Json] = snapshot.load_one(system, CLASSIFIERS).value(CLASSIFIERS).get("classifiers", [])
+    return found
+
+
+@operation
+def add(edit: Editor, system: Node, classifier: Classifier) -> Json:
+    for test in (*classifier.filters, *classifier.rules):
+        test.check()
+    stored = {"classifiers": [], "lastId": 0, **edit.current(system.urn, CLASSIFIERS)}
+    if any(one["name"] == classifier.name for one in stored["classifiers"]):
+        raise AlreadyExists(f'the system has a classifier "{clip(classifier.name)}"')
+    made: Json = {"id": stored["lastId"] + 1, "system_id": system.id, **to_builtins(classifier)}
+    edit.put(system.urn, CLASSIFIERS, {"classifiers": [*stored["classifiers"], made], "lastId": made["id"]})
+    return made
+
+
+@operation
+def remove(edit: Editor, system: Node, id_: int) -> None:
+    stored = edit.current(system.urn, CLASSIFIERS).get("classifiers", [])
+    if all(one["id"] != id_ for one in stored):
+        raise NotFound(f"the system has no classifier {id_}")
+    edit.update(system.urn, CLASSIFIERS, classifiers=[one for one in stored if one["id"] != id_])
 
 
 def classes_of(classifiers: list[Json], row: StructureRow) -> dict[str, str] | None:

@@ -1,11 +1,78 @@
-"""Domains: the parts of a company that entities belong to. They nest."""
+"""Domains: the parts of a company that entities belong to. They nest, and the commit refuses a cycle."""
 
 from collections.abc import Iterable, Sequence
 
-from lakemark.catalog.core.editor import Editor, operation
-from lakemark.model.records import Node
+from msgspec import UNSET, Struct, UnsetType
 
-DOMAIN, DOMAINS = "domain", "domains"
+from lakemark.catalog.core import deletion, external_ids
+from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.model import urns
+from lakemark.model.errors import NotEmpty
+from lakemark.model.records import Node
+from lakemark.model.structures import RECORD
+
+DOMAIN, DOMAINS, _PROPERTIES = "domain", "domains", "domainProperties"
+
+
+class Domain(Struct):
+    node: Node
+    external_id: str
+    description: str | None
+    parent: Node | None
+
+
+class DomainChange(Struct):
+    """What is unset stays."""
+
+    name: str | UnsetType = UNSET
+    external_id: str | UnsetType = UNSET
+    description: str | UnsetType | None = UNSET
+    parent: Node | UnsetType | None = UNSET
+
+
+def all_domains(snapshot: Snapshot) -> dict[int, Domain]:
+    """By id, oldest first."""
+    loaded = snapshot.load(snapshot.all_of(DOMAIN), [RECORD, _PROPERTIES])
+    by_urn = {stored.node.urn: stored.node for stored in loaded}
+    return {
+        stored.node.id: Domain(
+            stored.node,
+            stored.value(RECORD).get("externalId", stored.node.urn),
+            stored.value(_PROPERTIES).get("description"),
+            by_urn.get(stored.value(_PROPERTIES).get("parentDomain", "")),
+        )
+        for stored in loaded
+    }
+
+
+def with_subdomains(domains: dict[int, Domain], ids: set[int]) -> set[int]:
+    found, level = set(ids), ids
+    while level := {id_ for id_, one in domains.items() if one.parent and one.parent.id in level} - found:
+        found |= level
+    return found
+
+
+@operation
+def create(edit: Editor, name: str, external_id: str, details: DomainChange) -> Node:
+    urn = edit.new_urn(external_id.strip(), lambda chosen: urns.make(DOMAIN, urns.escape(chosen)))
+    external_ids.assign(edit, urn, external_id)
+    _write(edit, urn, name, details)
+    edit.flush()
+    return edit.existing(urn)
+
+
+@operation
+def update(edit: Editor, domain: Node, change: DomainChange) -> None:
+    _write(edit, domain.urn, domain.name, change)
+
+
+@operation
+def delete(edit: Editor, domain: Node) -> None:
+    """Its members stay, and lose it."""
+    if any(one.parent and one.parent.id == domain.id for one in all_domains(edit).values()):
+        raise NotEmpty(f'the domain "{domain.name}" has subdomains')
+    deletion.delete_everywhere(edit, domain)
 
 
 @operation
@@ -15,3 +82,13 @@ def assign(edit: Editor, members: Iterable[Node], domains: Sequence[Node]) -> No
     for node in members:
         if edit.current(node.urn, DOMAINS).get("domains", []) != wanted:
             edit.put(node.urn, DOMAINS, {"domains": wanted})
+
+
+def _write(edit: Editor, urn: str, name: str, change: DomainChange) -> None:
+    edit.update(urn, _PROPERTIES, name=name if change.name is UNSET else change.name)
+    if change.description is not UNSET:
+        edit.update(urn, _PROPERTIES, description=change.description)
+    if change.parent is not UNSET:
+        edit.update(urn, _PROPERTIES, parentDomain=change.parent.urn if change.parent else None)
+    if change.external_id is not UNSET:
+        external_ids.assign(edit, urn, change.external_id)

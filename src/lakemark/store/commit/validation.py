@@ -4,7 +4,7 @@ Only what a commit changes is judged, so an entity that broke a rule before it e
 """
 
 from lakemark.model.codec import Json
-from lakemark.model.errors import Conflict, InvalidValue, LakemarkError
+from lakemark.model.errors import Conflict, Cycle, LakemarkError
 from lakemark.model.records import Node
 from lakemark.model.structured_properties import DEFINITION, PROPERTIES, check_values
 from lakemark.store.commit.workspace import Touched, Workspace
@@ -55,7 +55,7 @@ def _refuse_cycles(work: Workspace, moved: list[Node]) -> None:
             trail[at.id] = None
             at = parents.get(at.id)
         if at is not None and at.id in trail and not new.isdisjoint(list(trail)[list(trail).index(at.id) :]):
-            raise InvalidValue(f"{at.urn} would be inside itself: its parents cannot form a cycle")
+            raise Cycle(f"{at.urn} would be inside itself: its parents cannot form a cycle")
         cleared.update(trail)
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.deletion import soft_delete
+from lakemark.catalog.core.snapshot import Snapshot, Transaction
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import urns
 from lakemark.model.records import Node, State
@@ -54,3 +55,10 @@ def missing_from_group(
     ]
     ids = [records[node.id]["externalId"] for node in doomed] + loaded_columns(snapshot, doomed)
     return Missing(doomed, ids, page[-1][1] if len(page) == _AT_ONCE else None)
+
+
+def delete_group(transaction: Transaction, system: Node, group: str, after: int) -> int | None:
+    """Soft-delete the next structures of a group. Returns where to go on from, or None at the end."""
+    missing = missing_from_group(transaction, system, group, after, lambda keys: (), [group])
+    soft_delete(transaction, missing.doomed)
+    return missing.after

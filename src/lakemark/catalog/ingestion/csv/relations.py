@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.csv.digests import Digest, share
@@ -21,6 +21,7 @@ def relation_types(snapshot: Snapshot) -> list[str]:
     return [DEFAULT_RELATION, *snapshot.load_one(metalake, _TYPES).value(_TYPES).get("names", ())]
 
 
+@operation
 def register_relation_types(edit: Editor, names: Iterable[str]) -> None:
     known = relation_types(edit)
     if new := sorted(set(names) - set(known)):

@@ -82,10 +82,10 @@ def test_a_crawl_that_fails_while_it_stores_deletes_nothing(shop, alter, monkeyp
     alter(f"DROP TABLE notes; ALTER TABLE Customers DROP city; CREATE TABLE wide ({wide}); CREATE TABLE zz (a)")
     store = apply.store_tables
 
-    def fail_on_the_last(edit, placement, tables, drop):
+    def fail_on_the_last(edit, identity, tables, drop):
         if any(table.name == "zz" for table in tables):
             raise OSError("no room")
-        store(edit, placement, tables, drop)
+        store(edit, identity, tables, drop)
 
     monkeypatch.setattr(apply, "store_tables", fail_on_the_last)
     crawl(shop, "shop", "failed")
@@ -147,7 +147,6 @@ def test_a_schedule_crawls_when_due_and_ends_with_its_system(shop, alter):
     assert ok(shop.post("/v1/databases/schedule", {"system": "shop", "seconds": 3600}))["schedule"]["seconds"] == 3600
     alter("CREATE TABLE later (a)")
     shop.services.store.submit(lambda db: schedules.put(db, replace(schedules.due(db, 2**62)[0], due=0))).result()
-    shop.job("crawler").arrived.set()
     wait_until(lambda: [job["status"] for job in ok(shop.get("/v1/jobs", system="shop"))["jobs"]] == ["succeeded"] * 2)
     assert shop.names("later", kind="dataset") == ["later"]
     assert shop.sql("SELECT due > 0 FROM schedules")[0][0]

@@ -134,6 +134,5 @@ def test_a_schedule_stops_working_when_its_account_is_disabled(admin, mariadb, n
     ok(writer.post("/v1/databases/schedule", {"system": "db", "seconds": 3600}))
     ok(admin.request("PATCH", "/v1/users/writer", json={"disabled": True}))
     admin.site.services.store.submit(lambda db: schedules.put(db, replace(schedules.due(db, 2**62)[0], due=0))).result()
-    admin.site.job("crawler").arrived.set()
     (job,) = wait_until(lambda: ok(admin.get("/v1/jobs", system="db"))["jobs"])
     assert (job["status"], "disabled" in job["errors"][0]["message"]) == ("failed", True)

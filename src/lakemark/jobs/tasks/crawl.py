@@ -48,14 +48,14 @@ class CrawlTask(Task):
     def _work(self, system: Node) -> None:
         settings, self.state = msgspec.convert(self._job.settings, CrawlSettings), CrawlState(stage="reading")
         try:
-            address = self._read(lambda view: self._catalog.crawls.address_for(view, system, settings))
+            address = self._read(lambda snapshot: self._catalog.crawls.address_for(snapshot, system, settings))
         except KeyUnavailable as error:
             # Waiting for the key would hold up every other crawl.
             raise ConnectionFailed(str(error)) from None
-        introspect = self._introspect(address)
-        identity = self._read(lambda view: CrawlIdentity(view, system, address, introspect))
-        schemas = [(name, comment) for name, comment in introspect.schemas.items() if identity.shows((name,))]
-        tables = [table for table in introspect.tables if identity.shows(table.key)]
+        database = self._introspect(address)
+        identity = self._read(lambda snapshot: CrawlIdentity(snapshot, system, address, database))
+        schemas = [(name, comment) for name, comment in database.schemas.items() if identity.shows((name,))]
+        tables = [table for table in database.tables if identity.shows(table.key)]
         report = self.state.report = reports.summary(identity, len(schemas), tables)
         if report.needs_force and not (settings.force or settings.dry_run):
             self._save_progress()

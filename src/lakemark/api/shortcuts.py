@@ -1,7 +1,7 @@
 """Key reads that go round Litestar, whose routing and parameters cost more than such a read."""
 
 import re
-from binascii import a2b_qp
+from binascii import a2b_qp as decode_quoted_printable
 from collections.abc import Awaitable, Callable
 
 from lakemark.api.call import Call, Reply
@@ -23,9 +23,16 @@ class Shortcut:
 
     def __call__(self, call: Call, match: re.Match[str]) -> Awaitable[Reply]:
         call.scope["path_params"] = match.groupdict()
-        return self._answer(call, *map(_unquoted, match.groups()))
+        return self._answer(call, *map(_percent_decoded, match.groups()))
 
 
-def _unquoted(text: str) -> str:
-    """Quoted-printable has the same escapes with another mark, and its decoder is not written in Python."""
-    return a2b_qp(text.replace("%", "=")).decode(errors="replace") if "%" in text else text
+def _percent_decoded(text: str) -> str:
+    """What `urllib.parse.unquote` gives for text that matches `_PLAIN`, in a fraction of its time.
+
+    `unquote` loops in Python over every escape, and a URN has many. Quoted-printable spells `%3A` as `=3A`, and its
+    decoder is in C. `_PLAIN` admits no "=" and no white space, which are all that it would read differently.
+    """
+    if "%" not in text:
+        return text
+    quoted_printable = text.replace("%", "=")
+    return decode_quoted_printable(quoted_printable).decode(errors="replace")

@@ -53,8 +53,8 @@ def me(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     if as_json:
         print_json(result)
     else:
-        standing = ("admin" if result["admin"] else "") if result["secured"] else "the server has no logins"
-        print_table(("NAME", "STATUS", "GROUPS"), [(result["name"], standing, ", ".join(result["groups"]))])
+        status = ("admin" if result["admin"] else "") if result["secured"] else "the server has no logins"
+        print_table(("NAME", "STATUS", "GROUPS"), [(result["name"], status, ", ".join(result["groups"]))])
 
 
 @users.command("list")

@@ -22,7 +22,7 @@ def _names(references: Iterable[str]) -> str:
 
 def print_entity(entity: Json) -> None:
     aspects: dict[str, Json] = entity["aspects"]
-    say(entity["name"] + " (removed)" * entity["removed"], "bold")
+    say(entity["name"] + (" (removed)" if entity["removed"] else ""), "bold")
     # What a person wrote wins over what was ingested.
     by_priority = sorted(aspects, key=lambda name: not name.startswith("editable"))
     texts = (aspects[name].get(field) for name in by_priority for field in ("description", "definition"))

@@ -110,7 +110,8 @@ class _Metalake:
         # An unescaped /, ? or # in a password makes its first half pass for the host and port.
         if not is_http or b"@" in base.raw_path or "?" in url or "#" in url:
             raise malformed
-        self._base = str(base.copy_with(raw_path=base.raw_path + b"/" * base.raw_path.endswith(b"/catalogs")))
+        path = base.raw_path + b"/" if base.raw_path.endswith(b"/catalogs") else base.raw_path
+        self._base = str(base.copy_with(raw_path=path))
         self._where = f"{base.scheme}://{base.netloc.decode()}"
         self._http = httpx.Client(
             headers={"Accept": "application/vnd.gravitino.v1+json", **login},

@@ -15,8 +15,12 @@ FAILED = "FailedMetadataChangeProposal_v1"
 CHANGE_TOPICS = (VERSIONED, TIMESERIES, PLATFORM)
 # Messages in brokers hold these ids, so neither they nor the order of _LATER_FIELDS can ever change.
 SCHEMA_IDS = {VERSIONED: 1, TIMESERIES: 1, PLATFORM: 2, PROPOSALS: 3, FAILED: 4}
-# An older client's proposals lack some of these. Each that is absent sets a bit of the id, above its lowest byte.
+# An older client's proposals lack some of these. Each set of absent fields is a variant of the schema.
 _LATER_FIELDS = ("headers", "lastRunId", "pipelineName", "version", "schemaVersion", "aspectCreated", "aspectModified")
+# A schema's id is its topic's, plus this for each step of the variant's number. Variant 0 lacks nothing.
+_VARIANT_STEP = 256
+# A variant's number is the sum of these for the fields that it lacks.
+_FIELD_FLAGS = {name: 2**position for position, name in enumerate(_LATER_FIELDS)}
 
 _MODEL = "com.linkedin.pegasus2avro"
 _CHANGE_TYPES = ["UPSERT", "CREATE", "UPDATE", "DELETE", "PATCH", "RESTATE", "CREATE_ENTITY"]
@@ -109,14 +113,15 @@ _RECORDS = {
 def ids_of(topic: str) -> range:
     """The schemas that a topic's messages may have, the current one first."""
     variants = 2 ** len(_LATER_FIELDS) if topic == PROPOSALS else 1
-    return range(SCHEMA_IDS[topic], variants << 8, 1 << 8)
+    return range(SCHEMA_IDS[topic], variants * _VARIANT_STEP, _VARIANT_STEP)
 
 
 def schema_of(id_: int) -> Json | None:
     topic = next((topic for topic in SCHEMA_IDS if id_ in ids_of(topic)), None)
     if topic is None:
         return None
-    absent = {name for bit, name in enumerate(_LATER_FIELDS, 8) if id_ >> bit & 1}
+    variant = id_ // _VARIANT_STEP
+    absent = {name for name, flag in _FIELD_FLAGS.items() if variant & flag}
     schema: Json = _declared(_RECORDS[topic], absent, set())
     return schema
 

@@ -93,13 +93,13 @@ class _Columns:
         return self._places.get(key)
 
     def header(self) -> list[str]:
-        return [f"{self._prefix}:{'.'.join(key)}" for key in self._places] + [
-            json_column(self._prefix)
-        ] * self._needs_json
+        names = [f"{self._prefix}:{'.'.join(key)}" for key in self._places]
+        return [*names, json_column(self._prefix)] if self._needs_json else names
 
     def complete(self, cells: list[str]) -> list[str]:
         """Lay out what `cells` gave, now that all columns are known."""
-        return cells[1:] + [""] * (len(self._places) + 1 - len(cells)) + cells[:1] * self._needs_json
+        padded = cells[1:] + [""] * (len(self._places) + 1 - len(cells))
+        return padded + cells[:1] if self._needs_json else padded
 
 
 def write_structures(structures: Iterable[Structure], folder: Path) -> Written:

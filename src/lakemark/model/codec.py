@@ -53,6 +53,7 @@ def check_depth(value: object, most: int = limits.JSON_DEPTH) -> None:
 def integer(text: str, what: str, low: int = -(2**63), high: int = 2**63 - 1) -> int:
     """Read a caller's whole number."""
     if not (re.fullmatch(r"-?[0-9]{1,19}", text) and low <= int(text) <= high):
-        bounds = f" from {low:,} to {high:,}" if high < 2**63 - 1 else f" of at least {low}" * (low >= 0)
+        at_least = f" of at least {low}" if low >= 0 else ""
+        bounds = f" from {low:,} to {high:,}" if high < 2**63 - 1 else at_least
         raise Invalid(f'{what} must be a whole number{bounds}, not "{clip(text)}"')
     return int(text)

@@ -58,7 +58,7 @@ class Minter(Struct, frozen=True):
 
     def asset(self, kind: str, path: Sequence[str]) -> str:
         """`path` is the containers' names, then the asset's."""
-        name = ".".join([self.instance] * bool(self.instance) + self._names(path))
+        name = ".".join([self.instance, *self._names(path)] if self.instance else self._names(path))
         return urns.make(kind, self.platform_urn, urns.escape(name), self.env)
 
     def container(self, path: Sequence[str]) -> str:

@@ -35,8 +35,12 @@ FORMAT = 4
 # A change to one of these, or to a table's place in the tree, changes its columns' documents.
 COLUMN_SOURCES = frozenset({SCHEMA, EDITS, INSTANCE, "domains"})
 KEYWORD_CHARS = 1000
-ID_MASK = (1 << 40) - 1
-_COLUMN_CLASS = 2
+# A document's rank packs three numbers into one, so that an engine sorts by one field. From the highest bits down:
+# the class of the entity, the length of its name, and its id.
+_ID_BITS, _LENGTH_BITS = 40, 10
+ID_MASK = 2**_ID_BITS - 1
+_LONGEST_RANKED_NAME = 2**_LENGTH_BITS - 1
+_ASSET_CLASS, _OTHER_CLASS, _COLUMN_CLASS, _INTERNAL_CLASS = range(4)
 _INHERITED_FACETS = ("platform", "platformInstance", "origin", "domains")
 _COLUMN_KIND = f"{KIND}={urns.COLUMN}"
 
@@ -79,12 +83,16 @@ def squashed_name(name: str) -> str:
 
 @lru_cache(maxsize=20_000)
 def _name_forms(name: str) -> tuple[str, tuple[str, ...], tuple[str, ...], int]:
-    """For sorting, for exact matches, as words, and its share of the rank."""
+    """For sorting, for exact matches, as words, and its length as the rank counts it."""
     folded, analysed = fold(name[:KEYWORD_CHARS]), indexed(name[:KEYWORD_CHARS])
     exact: tuple[str, ...] = ("=" + folded, analysed[0].replace(" ", ""))
     if "." in name and (last := name.rpartition(".")[2]):
         exact += (literal_name(last), squashed_name(last))
-    return folded[:200], exact, analysed, min(len(name), 1023) << 40
+    return folded[:200], exact, analysed, min(len(name), _LONGEST_RANKED_NAME)
+
+
+def _rank(class_: int, name_length: int, id_: int) -> int:
+    return (class_ << _LENGTH_BITS | name_length) << _ID_BITS | id_
 
 
 class Documents:
@@ -95,10 +103,13 @@ class Documents:
 
     def of_entity(self, node: Node, above: list[int], aspects: Mapping[str, Json]) -> Document:
         entity = self.registry.entities.get(node.kind)
-        class_ = 3 if entity is None or entity.internal else 0 if entity.tree == "asset" else 1
+        if entity is None or entity.internal:
+            class_ = _INTERNAL_CLASS
+        else:
+            class_ = _ASSET_CLASS if entity.tree == "asset" else _OTHER_CLASS
         sort_name, exact, name, length = _name_forms(node.name)
         keywords = [f"{KIND}={node.kind}", keyword(NAME, node.name)]
-        rank = class_ << 50 | length | node.id
+        rank = _rank(class_, length, node.id)
         document = Document(node.id, rank, node.urn, sort_name, above, [*exact], keywords, {KIND: node.kind}, [*name])
         self._add_aspects(document, aspects)
         if entity is not None and entity.tree in ("container", "asset"):
@@ -132,7 +143,7 @@ class Documents:
             if not column.exists:
                 continue
             sort_name, exact, name, length = _name_forms(column.name)
-            rank = _COLUMN_CLASS << 50 | length | column.id
+            rank = _rank(_COLUMN_CLASS, length, column.id)
             document = Document(
                 column.id,
                 rank,

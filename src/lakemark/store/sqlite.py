@@ -38,10 +38,13 @@ _SPELLINGS = {
 
 
 @lru_cache(maxsize=1024)
-def _translate(sql: str, singles: int) -> str:
-    """`singles` has a bit for each list of one, which needs no temporary table; making that costs more than a read."""
-    places = count()
-    return _PARAMETER.sub(lambda found: "(?)" if singles >> next(places) & 1 else _SPELLINGS[found[0]], sql)
+def _translate(sql: str, lists_of_one: tuple[int, ...]) -> str:
+    """`lists_of_one` are the positions of the parameters that are bound as a plain value, in place of a list.
+
+    SQLite makes a temporary table for a list, which costs more than reading one row.
+    """
+    positions = count()
+    return _PARAMETER.sub(lambda found: "(?)" if next(positions) in lists_of_one else _SPELLINGS[found[0]], sql)
 
 
 class SqliteConnection(Connection):
@@ -57,14 +60,16 @@ class SqliteConnection(Connection):
     def rows(self, sql: str, *params: Any) -> list[Row]:
         if "?list" not in sql and "?pairs" not in sql:
             return self._run(sql, params)
-        values, singles = list(params), 0
+        values = list(params)
+        lists_of_one: tuple[int, ...] = ()
         for at, given in enumerate(params):
             if type(given) is list:
                 if len(given) == 1 and type(given[0]) in (int, str):
-                    values[at], singles = given[0], singles | 1 << at
+                    values[at] = given[0]
+                    lists_of_one += (at,)
                 else:
                     values[at] = codec.encode(given).decode()
-        return self._run(_translate(sql, singles), values)
+        return self._run(_translate(sql, lists_of_one), values)
 
     def many(self, columns: str, source: str, *params: Any) -> Sequence[Sequence[Any]]:
         # One row of JSON, as Python gives up the GIL for every row that it fetches.

@@ -4,6 +4,7 @@ from litestar import get
 
 from lakemark import __version__
 from lakemark.api.call import Call, Reply, reply
+from lakemark.catalog.core.paging import Window
 from lakemark.model import limits
 from lakemark.model.codec import Json
 from lakemark.model.registry import AspectType
@@ -43,7 +44,7 @@ async def entity_specifications(request: Call) -> Reply:
             "keyAspectSpec": _specification(entity.key),
             "aspectSpecs": [_specification(aspect) for aspect in entity.aspects.values()],
         }
-        for entity in entities[start : start + count]
+        for entity in Window(start, count).of(entities)
     ]
     return reply({"start": start, "count": len(elements), "total": len(entities), "elements": elements})
 

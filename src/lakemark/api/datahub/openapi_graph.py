@@ -106,7 +106,7 @@ async def scroll_lineage(request: Call) -> Reply:
     anchors, direction = (await request.parse(_Anchors)).urns, _direction(request, "UPSTREAM", "DOWNSTREAM")
     which = Relationships(only_lineage=True)
     if anchors:
-        which.lineage_of = (anchors * (direction != "DOWNSTREAM"), anchors * (direction != "UPSTREAM"))
+        which.lineage_of = ([] if direction == "DOWNSTREAM" else anchors, [] if direction == "UPSTREAM" else anchors)
     return await _scroll(request, which)
 
 

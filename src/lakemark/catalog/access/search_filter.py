@@ -29,7 +29,8 @@ from lakemark.search.fields import KIND, TEXT, WEAK, Fields
 from lakemark.store.access_queries import DEFAULT_METALAKE_ID
 
 _DESCRIPTIONS = ("worded.description", "worded.editedDescription")
-_FEW_MARKS = 32
+# With up to this many nodes in the permissions, each becomes a clause, whatever the query matches.
+_FEW_PERMISSION_ENTRIES = 32
 # Up to this many are judged one by one, as entities that are read by key are.
 _FEW_HITS = 200
 
@@ -79,7 +80,7 @@ def search_as(authorizer: Authorizer, fields: Fields, index: Index, plan: Plan, 
 def _candidates(permissions: EffectivePermissions, index: Index, match: Clause) -> set[int] | None:
     """All that could be a hit, where listing that is cheaper than naming every node with a mask in each pass."""
     size = len(permissions.own_masks) + len(permissions.with_hidden_columns)
-    if size <= _FEW_MARKS or permissions.is_scoped:
+    if size <= _FEW_PERMISSION_ENTRIES or permissions.is_scoped:
         return None
     found = index.search(Plan(match), _FEW_HITS)
     if _FEW_HITS < found.total <= 2 * size:

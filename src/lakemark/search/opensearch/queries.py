@@ -42,7 +42,8 @@ def query(clause: Clause) -> Json:
         case Pattern(_, head) if len(head) > TERM_CHARS:
             return query(NOTHING)
         case Pattern(field, head, text, before, after):
-            pattern = literal(head) + ".*" * before + "".join(map(_any_case, text)) + ".*" * after
+            leading, trailing = ".*" if before else "", ".*" if after else ""
+            pattern = literal(head) + leading + "".join(map(_any_case, text)) + trailing
             return {"regexp": {field: {"value": pattern, "flags": "NONE", "max_determinized_states": _AUTOMATON_WORK}}}
         case Range(number, low, high, inclusive):
             bounds = {"gte": low, "lte": high} if inclusive else {"gt": low, "lt": high}

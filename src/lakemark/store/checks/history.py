@@ -53,7 +53,7 @@ def _spelt(pointer: tuple[int, int] | None) -> str:
 def _replay(stretch: Stretch) -> tuple[dict[tuple[int, str], tuple[int, int]], set[tuple[int, str, int]]]:
     """(revision, created) by node and aspect, and the (node, aspect, revision) of each point."""
     # For each node and aspect, the revisions that nothing has replaced, with (version, created, length).
-    standing: dict[tuple[int, str], dict[int, tuple[int, int, int]]] = defaultdict(dict)
+    unreplaced: dict[tuple[int, str], dict[int, tuple[int, int, int]]] = defaultdict(dict)
     rows = stretch.db.stream(
         "SELECT node, aspect, revision, version, previous, length(value) FROM changes"
         f" WHERE node >= {min(stretch.nodes)} AND node <= {max(stretch.nodes)} ORDER BY node, aspect, revision"
@@ -61,7 +61,7 @@ def _replay(stretch: Stretch) -> tuple[dict[tuple[int, str], tuple[int, int]], s
     for node, aspect, revision, version, previous, length in rows:
         if node not in stretch.nodes:
             continue
-        held = standing[node, aspect]
+        held = unreplaced[node, aspect]
         old = held.pop(previous, None)
         if (previous is not None and old is None) or (version and (held or version != (old[0] + 1 if old else 1))):
             what = f"{stretch.nodes[node].urn}, {aspect}"
@@ -71,7 +71,7 @@ def _replay(stretch: Stretch) -> tuple[dict[tuple[int, str], tuple[int, int]], s
         if length is not None:
             held[revision] = (version, old[1] if old else revision, length)
     current, points = {}, set()
-    for (node, aspect), held in standing.items():
+    for (node, aspect), held in unreplaced.items():
         for revision, (version, created, length) in held.items():
             if not length:
                 stretch.report.add("values", f"{stretch.nodes[node].urn}, {aspect}: the current value is blank")

@@ -32,7 +32,7 @@ async def _members(field: str, context: Context, source: Ref, input: Json | None
 
     total = await context.batcher((field, search), read).get(source.urn)
     facets = partial(facets_of, context, structs.replace(search, also=(*search.also, ((own,),))), given)
-    return {"start": window(given)[0], "count": 0, "total": total or 0, "searchResults": [], "facets": facets}
+    return {"start": window(given).start, "count": 0, "total": total or 0, "searchResults": [], "facets": facets}
 
 
 async def _product_assets(context: Context, source: Ref, input: Json | None = None) -> Json:
@@ -65,7 +65,7 @@ async def _complete_by_type(context: Context, _: Any, input: Json) -> Json:
 
 
 async def _browse(context: Context, _: Any, input: Json) -> Json:
-    path, (start, count), search = input.get("path") or [], window(input), await search_in(context, input)
+    path, wanted, search = input.get("path") or [], window(input), await search_in(context, input)
     above = path[-1] if path else urns.DEFAULT_METALAKE
 
     async def inside(urn: str) -> int:
@@ -75,10 +75,10 @@ async def _browse(context: Context, _: Any, input: Json) -> Json:
     def groups(view: Snapshot) -> Json:
         parent = view.node(above)
         found = sorted(view.children([parent] if parent else [], *_GROUPS), key=lambda node: node.name)
-        shown = found[start : start + count]
+        shown = wanted.of(found)
         holding = {child.parent for child in view.children(shown, "container")}
         page = [{"name": n.urn, "hasSubGroups": n.id in holding, "count": partial(inside, n.urn)} for n in shown]
-        return {"start": start, "count": len(page), "total": len(found), "groups": page}
+        return {"start": wanted.start, "count": len(page), "total": len(found), "groups": page}
 
     async with context.meter.turn():
         listing = await context.catalog.read(context.caller, groups)

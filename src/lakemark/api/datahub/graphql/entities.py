@@ -86,10 +86,10 @@ async def _ownership_types(context: Context, _: Any, input: Json) -> Json:
         stored = await context.catalog.read(context.caller, lambda view: view.all_of("ownershipType"))
     named = {SYSTEM_ROLE_PREFIX + name.lower(): name.replace("_", " ") for name in SYSTEM_ROLES}
     named |= {node.urn: node.name for node in stored if node.state == State.LIVE}
-    text, (start, count) = (input.get("query") or "").strip("*").replace("_", " ").casefold(), window(input, 20)
+    text, wanted = (input.get("query") or "").strip("*").replace("_", " ").casefold(), window(input, 20)
     found = [urn for urn, name in named.items() if text in name.replace("_", " ").casefold()]
-    page = found[start : start + count]
-    return {"start": start, "count": len(page), "total": len(found), "ownershipTypes": page}
+    page = wanted.of(found)
+    return {"start": wanted.start, "count": len(page), "total": len(found), "ownershipTypes": page}
 
 
 def _type_info(context: Context, source: Ref) -> Json:

@@ -11,6 +11,7 @@ from lakemark.api.datahub.filters import holds
 from lakemark.api.datahub.graphql.context import Context, Ref
 from lakemark.api.datahub.graphql.mapping import Resolvers
 from lakemark.api.datahub.graphql.searching import filter_in, kinds_in, number, window
+from lakemark.catalog.core.paging import Window
 from lakemark.catalog.lineage.graph import Relationships
 from lakemark.model import codec, limits, urns
 from lakemark.model.codec import Json
@@ -35,9 +36,9 @@ def _up_and_down(edge: Edge) -> tuple[str, str]:
 
 
 def _page(found: list[Json] | None, given: Json) -> Json:
-    (start, count), found = window(given, 100), found or []
-    page = found[start : start + count]
-    return {"start": start, "count": len(page), "total": len(found), "relationships": page}
+    wanted, found = window(given, 100), found or []
+    page = wanted.of(found)
+    return {"start": wanted.start, "count": len(page), "total": len(found), "relationships": page}
 
 
 async def related(context: Context, urn: str, direction: str, names: list[str], removed: bool = False) -> list[Json]:
@@ -189,7 +190,7 @@ async def _across(context: Context, _: Any, input: Json) -> Json:
     start = (
         codec.integer(input["scrollId"], "scrollId", 0) if input.get("scrollId") else number(input, "start", 0, 2**31)
     )
-    page = hits[start : start + number(input, "count", 10)]
+    page = Window(start, number(input, "count", 10)).of(hits)
     return {
         "start": start,
         "count": len(page),

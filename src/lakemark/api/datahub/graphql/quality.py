@@ -71,7 +71,7 @@ async def _health(context: Context, source: Ref) -> list[Json] | None:
     if not states:
         return None
     active = [urn for urn, state in states.items() if state == "ACTIVE"]
-    message = f"{len(active)} active incident{'s' * (len(active) != 1)}"
+    message = f"{len(active)} active incident{'' if len(active) == 1 else 's'}"
     return [{"type": "INCIDENTS", "status": "FAIL" if active else "PASS", "message": message, "causes": active}]
 
 

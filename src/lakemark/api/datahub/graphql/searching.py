@@ -8,6 +8,7 @@ from msgspec import structs
 from lakemark.api.datahub.filters import WireFilter, read_filter, values_at
 from lakemark.api.datahub.graphql.context import Context
 from lakemark.api.datahub.graphql.mapping import Resolvers
+from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
@@ -51,8 +52,8 @@ def number(given: Json, name: str, default: int, most: int = limits.PAGE_SIZE) -
     return int(value)
 
 
-def window(given: Json, count: int = 10) -> tuple[int, int]:
-    return number(given, "start", 0, 2**31), number(given, "count", count)
+def window(given: Json, count: int = 10) -> Window:
+    return Window(number(given, "start", 0, 2**31), number(given, "count", count))
 
 
 def kinds_in(context: Context, given: Json) -> tuple[str, ...]:
@@ -92,7 +93,8 @@ async def search_in(context: Context, given: Json, *also: Criterion) -> Search:
         if view is None:
             raise Invalid("the view does not exist")
         more.append(read_filter(codec.convert(view["filter"], WireFilter, "the view's filter")))
-        more += [((Criterion("_entityType", tuple(view["entityTypes"])),),)] * bool(view["entityTypes"])
+        if view["entityTypes"]:
+            more.append(((Criterion("_entityType", tuple(view["entityTypes"])),),))
     asked = {one.field.removesuffix(".keyword") for group in filter_ for one in group if not one.negated}
     if _STAGE not in asked and not flags.get("includeHiddenLifecycleStages"):
         stages = await context.once(_STAGE, lambda: _hidden_stages(context))

@@ -78,9 +78,9 @@ class CrawlIdentity:
         mint = self.minter.container if kind == "container" else partial(self.minter.asset, kind)
         matches = {}
         for path in paths:
-            twins = self._at_path.get((kind, tuple(map(clean_name, path))), [])
-            if twins:
-                node = min(twins, key=lambda one: (one.state != State.LIVE, one.urn != mint(path), one.id))
+            candidates = self._at_path.get((kind, tuple(map(clean_name, path))), [])
+            if candidates:
+                node = min(candidates, key=lambda one: (one.state != State.LIVE, one.urn != mint(path), one.id))
                 matches[path] = Match(node.urn, node, True)
                 self._taken.add(node.urn)
         # Two names can have one URN: `a.b`.`c` and `a`.`b.c`, or `A` and `a` where URNs are in lower case.

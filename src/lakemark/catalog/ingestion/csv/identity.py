@@ -93,10 +93,12 @@ def _resolve(edit: Editor, places: list[RowMatch]) -> None:
     for place, spot, urn in zip(places, spots, natural, strict=True):
         row, sibling = place.unit.head.row, at_spot.get(spot)
         # The same segment is not enough: `a.b` and `a_b` share one.
-        twins = [node for node in (by_urn.get(urn), sibling if sibling and sibling.name == row.name else None) if node]
+        candidates = [
+            node for node in (by_urn.get(urn), sibling if sibling and sibling.name == row.name else None) if node
+        ]
         free = (
             n
-            for n in twins
+            for n in candidates
             if n.kind == _kind_of(place.unit) and n.urn not in taken and not edit.current(n.urn, RECORD)
         )
         place.node = next(free, None)

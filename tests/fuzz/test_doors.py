@@ -19,8 +19,8 @@ from tests.fuzz.effort import PATIENCE, examples
 from tests.fuzz.mutations import ANY_JSON, Request, mutated
 from tests.fuzz.stories import datahub, graphql, gravitino, native, odf, openlineage, truedat, web
 from tests.support.api import ok
-from tests.support.keeping import findings
 from tests.support.secured import METALAKE, secured_site
+from tests.support.stored_data import findings
 
 _TOLD = (native, datahub, graphql, gravitino, truedat, odf, openlineage, web)
 DOORS = {door.__name__.rpartition(".")[2]: door.STORIES for door in _TOLD}

@@ -5,7 +5,7 @@ import pytest
 from tests.support.api import ok
 from tests.support.build import STAMP, column, dataset, described
 from tests.support.gravitino import Lake, change
-from tests.support.keeping import findings
+from tests.support.stored_data import findings
 from tests.support.truedat import STRUCTURES, System
 
 

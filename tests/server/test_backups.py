@@ -15,7 +15,7 @@ from tests.support.api import ok
 from tests.support.build import dataset, described
 from tests.support.gravitino import PASSWORD, Lake
 from tests.support.in_process import open_site
-from tests.support.keeping import ORDERS, RAW, contents, findings, run_sql, stock
+from tests.support.stored_data import ORDERS, RAW, contents, findings, run_sql, stock
 
 WAYS = {"export": (backups.export, backups.import_), "backup": (backups.back_up, backups.restore)}
 

@@ -11,8 +11,8 @@ from lakemark.model.records import Caller, iso_time, now_millis
 from lakemark.store import log, webhooks
 from tests.support.api import encoded, ok
 from tests.support.build import column, described, field, schema, tags, upstreams
-from tests.support.keeping import FOLDER, ORDERS, RAW, contents, findings, profile
 from tests.support.server import wait_until
+from tests.support.stored_data import FOLDER, ORDERS, RAW, contents, findings, profile
 from tests.support.truedat import STRUCTURES, System
 
 WORD = "zanzibar"

@@ -11,8 +11,8 @@ import pytest
 from lakemark.server.settings import Settings
 from tests.support.build import dataset, described, schema, upstreams
 from tests.support.in_process import open_site
-from tests.support.keeping import ORDERS, contents, findings, run_sql
 from tests.support.server import LAKEMARK, Server, wait_until
+from tests.support.stored_data import ORDERS, contents, findings, run_sql
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from tests.store.test_against_a_model import TABLES, WORDS, random_write
 from tests.support.api import ok
 from tests.support.build import column, dataset, described, upstreams
 from tests.support.in_process import open_site
-from tests.support.keeping import FOLDER, ORDERS, RAW, findings, profile, run_sql, stock
+from tests.support.stored_data import FOLDER, ORDERS, RAW, findings, profile, run_sql, stock
 
 
 def id_of(urn):

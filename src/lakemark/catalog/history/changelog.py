@@ -1,4 +1,4 @@
-"""The change log, for those who follow it or look back through it."""
+"""The change log, for those who follow it or read its history."""
 
 import time
 from collections.abc import Collection

@@ -72,11 +72,11 @@ async def _browse(context: Context, _: Any, input: Json) -> Json:
         async with context.meter.turn():
             return (await context.catalog.search.hits(context.caller, structs.replace(search, under=urn), 0)).total
 
-    def groups(view: Snapshot) -> Json:
-        parent = view.node(above)
-        found = sorted(view.children([parent] if parent else [], *_GROUPS), key=lambda node: node.name)
+    def groups(snapshot: Snapshot) -> Json:
+        parent = snapshot.node(above)
+        found = sorted(snapshot.children([parent] if parent else [], *_GROUPS), key=lambda node: node.name)
         shown = wanted.of(found)
-        holding = {child.parent for child in view.children(shown, "container")}
+        holding = {child.parent for child in snapshot.children(shown, "container")}
         page = [{"name": n.urn, "hasSubGroups": n.id in holding, "count": partial(inside, n.urn)} for n in shown]
         return {"start": wanted.start, "count": len(page), "total": len(found), "groups": page}
 

@@ -76,9 +76,9 @@ def filter_in(context: Context, given: Json) -> Filter:
 
 
 async def _hidden_stages(context: Context) -> list[str]:
-    def read(view: Snapshot) -> list[str]:
-        stages = [node for node in view.all_of("lifecycleStageType") if node.state == State.LIVE]
-        found = view.load(stages, [_STAGE_INFO]) if stages else []
+    def read(snapshot: Snapshot) -> list[str]:
+        stages = [node for node in snapshot.all_of("lifecycleStageType") if node.state == State.LIVE]
+        found = snapshot.load(stages, [_STAGE_INFO]) if stages else []
         return [one.node.urn for one in found if one.value(_STAGE_INFO).get("settings", {}).get("hideInSearch")]
 
     async with context.meter.turn():

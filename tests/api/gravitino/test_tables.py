@@ -1,8 +1,8 @@
 import pytest
 
-from lakemark.api.gravitino.data_types import read_type, spelled
-from lakemark.api.gravitino.source_types import guess
+from lakemark.model.data_types import read_type, spelled
 from lakemark.model.errors import Invalid
+from lakemark.model.source_types import guess
 from tests.support.build import column, dataset, described, field, schema, tags, terms, upstreams
 from tests.support.gravitino import Lake, change
 

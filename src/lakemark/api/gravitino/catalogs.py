@@ -1,23 +1,30 @@
 """Catalogs are systems. Their secret properties are sealed, and shown only when one catalog is loaded."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 from lakemark.api.call import Call
 from lakemark.api.door import Failure
-from lakemark.api.gravitino import fields
-from lakemark.api.gravitino.errors import Refusal, Unreachable, Unsupported, envelope
-from lakemark.api.gravitino.lifecycle import Lifecycle, altered, load, new_document, require
+from lakemark.api.gravitino.errors import Refusal, Unreachable, Unsupported, envelope, refusing_taken
+from lakemark.api.gravitino.kinds import CreateRequest
+from lakemark.api.gravitino.lifecycle import Lifecycle, create_request, drafted, load, require
 from lakemark.api.gravitino.metalakes import Switchable, switch_route
-from lakemark.api.gravitino.routing import CATALOG, METALAKE, body_of, on, reading
-from lakemark.api.gravitino.scopes import AVAILABILITY, SYSTEM_KINDS, Scope
-from lakemark.model import urns
+from lakemark.api.gravitino.routing import CATALOG, METALAKE, json_of, on, reading
+from lakemark.api.gravitino.scopes import Scope
+from lakemark.catalog.assets import catalogs, systems
+from lakemark.catalog.assets.availability import AVAILABILITY
+from lakemark.catalog.assets.lifecycle import Alteration
+from lakemark.model import json_fields
+from lakemark.model.access import SYSTEM_KINDS
 from lakemark.model.addresses import ConnectionFailed, UnsupportedDatabase, address_of
+from lakemark.model.bodies import one_of
 from lakemark.model.codec import Json
+from lakemark.model.descriptions import properties_of
 from lakemark.model.errors import Invalid, clip
-from lakemark.model.minting import SETTINGS, Minter, scoped
-from lakemark.model.placement import PLACEMENT
+from lakemark.model.minting import SETTINGS, Minter
 from lakemark.model.records import Node, Stored
-from lakemark.model.secret_masks import masked, refuse_masks
+from lakemark.model.secret_masks import refuse_masks
 
 _PROVIDERS = {"postgres": "jdbc-postgresql", "mysql": "jdbc-mysql", "iceberg": "lakehouse-iceberg"}
 _PLATFORMS = {**{provider: platform for platform, provider in _PROVIDERS.items()}, "fileset": "file"}
@@ -30,21 +37,26 @@ _PLATFORM, _INSTANCE, _ENV, _LOWER_CASE = _SPELLING = tuple(
 _IMMUTABLE = ("package", "authorization-provider", *_SPELLING)
 
 
-class Catalogs(Switchable):
+class CatalogRequest(CreateRequest):
+    type: Annotated[str, one_of("relational", "fileset", "messaging", "model")]
+    provider: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.type in ("fileset", "model") and self.provider in ("", "hadoop"):
+            self.provider = self.type
+        json_fields.not_blank(self.provider, "provider")
+        missing = [name for name in _JDBC_PROPERTIES if name not in self.properties]
+        if self.provider.startswith("jdbc-") and missing:
+            raise Invalid(f"a JDBC catalog needs the properties {', '.join(missing)}")
+
+
+class Catalogs(Switchable[CatalogRequest]):
     word, plural, depth, has_details_listing = "catalog", "catalogs", 1, True
-    create_fields, aspects = "type provider", (AVAILABILITY, SETTINGS)
-    name_pattern, contents = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}", ("container", "dataset", "mlModel", "function")
+    request, aspects = CatalogRequest, (AVAILABILITY, SETTINGS)
 
     def listing(self, scope: Scope) -> list[tuple[str, Node]]:
-        # DataHub's sample data describes dozens of platforms that hold nothing.
-        return [
-            (stored.node.segment or "", stored.node)
-            for stored in scope.view.load(scope.view.children([scope.parent], *SYSTEM_KINDS), [SETTINGS])
-            if stored.aspects or stored.node.kind != "dataPlatform" or not scope.view.is_empty(stored.node)
-        ]
-
-    def is_taken(self, scope: Scope, name: str) -> bool:
-        return scope.view.child(scope.parent, name) is not None
+        return [(node.segment or "", node) for node in systems.of_metalakes(scope.snapshot, [scope.parent])]
 
     def check_property(self, name: str, value: str | None) -> None:
         super().check_property(name, value)
@@ -52,79 +64,57 @@ class Catalogs(Switchable):
             raise Invalid(f'the property "{name}" is reserved')
         refuse_masks({name: value or ""})
 
-    def read(self, scope: Scope, body: Json, document: Json) -> None:
-        type_ = fields.choice(body, "type", ("relational", "fileset", "messaging", "model"))
-        has_own = type_ in ("fileset", "model") and (fields.maybe(body, "provider", str) or "hadoop") == "hadoop"
-        provider = type_ if has_own else fields.text(body, "provider")
-        document.update(type=type_, provider=provider)
-        missing = [name for name in _JDBC_PROPERTIES if name not in document["properties"]]
-        if provider.startswith("jdbc-") and missing:
-            raise Invalid(f"a JDBC catalog needs the properties {', '.join(missing)}")
-
-    def check(self, scope: Scope, old: Json | None, new: Json) -> None:
-        super().check(scope, old, new)
-        for name in _IMMUTABLE if old else ():
-            if old and old["properties"].get(name) != new["properties"].get(name):
+    def check_alterable(self, stored: Stored, properties: Mapping[str, str]) -> None:
+        self.require_in_use(stored)
+        old = properties_of(stored)
+        for name in _IMMUTABLE:
+            if old.get(name) != properties.get(name):
                 raise Invalid(f'the property "{name}" cannot be changed')
 
-    def mint(self, scope: Scope, document: Json) -> str:
-        properties, provider = document["properties"], document["provider"].lower()
+    def create(self, scope: Scope, request: CatalogRequest) -> None:
+        provider = request.provider.lower()
         usual = _PLATFORMS.get(provider) or provider.removeprefix("jdbc-").removeprefix("lakehouse-")
-        platform = urns.escape(properties.get(_PLATFORM, "").strip() or usual)
-        instance = properties.get(_INSTANCE, document["name"]).strip()
-        if not instance and scope.parent.urn != urns.DEFAULT_METALAKE:
-            raise Invalid(f'"{_INSTANCE}" can be empty only in the metalake "default"')
-        scope.edit.free_name(scope.parent, document["name"])
+        new = systems.NewSystem(
+            name=request.name,
+            metalake=scope.parent.urn,
+            platform=request.properties.get(_PLATFORM, "").strip() or usual,
+            instance=request.properties.get(_INSTANCE),
+            description=request.comment,
+            properties=request.properties,
+            settings=_settings(scope, request),
+        )
+        catalogs.create(scope.transaction, scope.call.catalog.secrets, new)
 
-        def urn_of(name: str) -> str:
-            return Minter(platform, name and scoped(scope.parent.urn, name)).system
+    def alter(self, scope: Scope, node: Node, wanted: Alteration, own: None) -> None:
+        self.check_alterable(scope.snapshot.described([node], AVAILABILITY)[0], wanted.properties)
+        catalogs.alter(scope.transaction, scope.call.catalog.secrets, scope.parent, node, wanted)
 
-        # A system that ingestion has made is taken over, with all that it holds.
-        found = scope.view.node(urn_of(instance))
-        if found and found.urn == urn_of(instance) and not scope.edit.current(found.urn, SETTINGS):
-            return found.urn
-        return scope.edit.new_urn(instance, urn_of)
+    def drop(self, scope: Scope, node: Node) -> None:
+        with self.refusing_drop(node):
+            catalogs.drop(scope.transaction, node, scope.call.flag("force"))
 
-    def alias(self, scope: Scope, node: Node, name: str) -> str | None:
-        minter = Minter.of(node.urn, {})
-        return Minter(minter.platform, scoped(scope.parent.urn, name)).system if minter.instance else None
-
-    def place(self, scope: Scope, urn: str) -> None:
-        if scope.parent.urn != urns.DEFAULT_METALAKE:
-            scope.edit.update(urn, PLACEMENT, parent=scope.parent.urn)
-
-    def stored_properties(self, properties: dict[str, str]) -> dict[str, str]:
-        return {name: masked(name, value) for name, value in super().stored_properties(properties).items()}
-
-    def write(self, scope: Scope, urn: str, old: Json | None, new: Json) -> None:
-        edit, before, after = scope.edit, old["properties"] if old else {}, new["properties"]
-        if old is None:
-            edit.put(urn, SETTINGS, _settings(scope, new))
-        changed = {name: after.get(name) for name in {*before, *after} if before.get(name) != after.get(name)}
-        scope.call.catalog.secrets.store(edit, urn, changed)
-
-    def details(self, scope: Scope, stored: Stored, document: Json) -> None:
-        super().details(scope, stored, document)
+    def details(self, scope: Scope, stored: Stored) -> Json:
         settings, platform = stored.value(SETTINGS), Minter.of(stored.node.urn, {}).platform
         # Even Kafka's is relational: one messaging catalog would break the Python client's listing.
         provider = settings.get("provider") or _PROVIDERS.get(platform, platform)
-        document.update(type=settings.get("type", "relational"), provider=provider)
+        return {**super().details(scope, stored), "type": settings.get("type", "relational"), "provider": provider}
 
 
-def _settings(scope: Scope, document: Json) -> Json:
-    properties = document["properties"]
-    environments = scope.view.registry.schema.enums["com.linkedin.common.FabricType"]
-    settings = {"type": document["type"], "provider": document["provider"]}
-    settings["env"] = fields.choice(properties, _ENV, environments, "PROD")
+def _settings(scope: Scope, request: CatalogRequest) -> systems.SystemSettings:
+    properties = request.properties
+    environments = scope.snapshot.registry.schema.enums["com.linkedin.common.FabricType"]
+    env = json_fields.one_of(properties.get(_ENV, "PROD"), _ENV, environments)
+    settings = systems.SystemSettings(request.type, request.provider, env)
     if _LOWER_CASE in properties:
-        settings["lowerCaseUrns"] = fields.choice(properties, _LOWER_CASE, ("true", "false")) == "true"
+        settings.lower_case_urns = json_fields.one_of(properties[_LOWER_CASE], _LOWER_CASE, ("true", "false")) == "true"
     # Gravitino's PostgreSQL catalog is one database, whose name DataHub's URNs have and Gravitino's paths lack.
-    if document["provider"] == "jdbc-postgresql" and properties.get("jdbc-database"):
-        settings["database"] = properties["jdbc-database"]
+    if request.provider == "jdbc-postgresql":
+        settings.database = properties.get("jdbc-database") or None
     return settings
 
 
-CATALOGS = Lifecycle(Catalogs())
+_KIND = Catalogs()
+CATALOGS = Lifecycle(_KIND)
 
 
 @dataclass
@@ -138,7 +128,7 @@ class Opened:
     @classmethod
     def of(cls, scope: Scope, name: str) -> "Opened":
         node, document = require(CATALOGS.kind, scope, name), load(CATALOGS.kind, scope, name)
-        return cls(node, document, scope.call.catalog.secrets.opened(scope.view, node, document["properties"]))
+        return cls(node, document, scope.call.catalog.secrets.opened(scope.snapshot, node, document["properties"]))
 
     async def reveal(self, call: Call, names: list[str] | None = None) -> dict[str, str]:
         shown = {name: value for name, value in self.secrets.items() if names is None or name in names}
@@ -151,24 +141,38 @@ async def _load_revealing(call: Call) -> Json:
     return {"catalog": {**opened.document, "properties": await opened.reveal(call)}}
 
 
+class _Tested(NamedTuple):
+    # The catalog, or for one that is yet to be created its metalake.
+    node: Node
+    type: str
+    provider: str
+    properties: dict[str, str]
+
+
+def _to_test(scope: Scope, body: Json) -> _Tested:
+    if "catalog" not in scope.call.path_params:
+        request = create_request(_KIND, scope, body)
+        with refusing_taken(_KIND.word, request.name):
+            catalogs.check_new_name(scope.snapshot, scope.parent, request.name)
+        return _Tested(scope.parent, request.type, request.provider, dict(request.properties))
+    updates = {"updates": [], **json_fields.compact(body)}
+    stored, draft = drafted(_KIND, scope, scope.call.segment("catalog"), updates)
+    _KIND.check_alterable(stored, draft.properties)
+    details = _KIND.details(scope, stored)
+    return _Tested(stored.node, details["type"], details["provider"], draft.properties)
+
+
 @on("POST", [METALAKE + "/catalogs/testConnection", CATALOG + "/testConnection"])
 async def test_connection(call: Call) -> Json:
     """Connects to a JDBC catalog's database. What a test can find comes as an error envelope with status 200."""
-    kind, body = CATALOGS.kind, await body_of(call)
-
-    def settings(scope: Scope) -> tuple[Node, Json]:
-        if "catalog" not in call.path_params:
-            return scope.parent, new_document(kind, scope, body)
-        node, _, new = altered(kind, scope, call.segment("catalog"), {"updates": [], **body})
-        return node, new
-
+    body = await json_of(call)
     try:
-        node, document = await reading(call, 1, settings)
-        if document["provider"].startswith("jdbc-"):
-            if node.kind in SYSTEM_KINDS:
-                await call.catalog.crawls.test(call.caller, node.urn, document["properties"])
+        tested = await reading(call, 1, lambda scope: _to_test(scope, body))
+        if tested.provider.startswith("jdbc-"):
+            if tested.node.kind in SYSTEM_KINDS:
+                await call.catalog.crawls.test(call.caller, tested.node.urn, tested.properties)
             else:
-                await call.catalog.crawls.test_new(call.caller, node.urn, address_of(document["properties"]))
+                await call.catalog.crawls.test_new(call.caller, tested.node.urn, address_of(tested.properties))
             return {}
     except UnsupportedDatabase as error:
         raise Unsupported(str(error)) from None
@@ -177,8 +181,8 @@ async def test_connection(call: Call) -> Json:
     except (Invalid, Refusal) as error:
         return envelope(Failure(400, str(error), error))
     # Lakemark never opens a fileset's storage, so such a catalog has no connection that could fail.
-    if document["type"] != "fileset":
-        raise Unsupported(f"the settings are valid, but Lakemark cannot connect to {clip(document['provider'])}")
+    if tested.type != "fileset":
+        raise Unsupported(f"the settings are valid, but Lakemark cannot connect to {clip(tested.provider)}")
     return {}
 
 

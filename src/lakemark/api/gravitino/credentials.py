@@ -21,7 +21,7 @@ _PROPERTIES = {
 async def credentials(call: Call) -> Json:
     def work(scope: Scope) -> Opened:
         target = locate(scope, call.segment("type"), call.segment("full_name"), ("catalog", "fileset"))
-        scope.view.authorizer.require(target.chain[0], Right.REVEAL, "see the credentials of")
+        scope.snapshot.authorizer.require(target.chain[0], Right.REVEAL, "see the credentials of")
         return Opened.of(scope, target.chain[0].segment or "")
 
     opened = await reading(call, 1, work)

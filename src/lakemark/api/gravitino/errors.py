@@ -1,5 +1,8 @@
 """Gravitino's errors. Its client chooses an exception by `code` and `type`, never by the HTTP status."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from lakemark.api.door import STATUSES as COMMON_STATUSES
 from lakemark.api.door import Failure
 from lakemark.model import errors
@@ -39,6 +42,15 @@ class Duplicate(Refusal, errors.Conflict):
 class Exists(Duplicate):
     def __init__(self, word: str, name: str, message: str | None = None) -> None:
         super().__init__(f"{_title(word)}AlreadyExists", message or f'the name "{clip(name)}" is taken')
+
+
+@contextmanager
+def refusing_taken(word: str, name: str) -> Iterator[None]:
+    """Gives the catalog's refusal of a name the type that the client expects for this kind of object."""
+    try:
+        yield
+    except errors.AlreadyExists as error:
+        raise Exists(word, name, str(error)) from None
 
 
 class NonEmpty(Refusal, errors.Conflict):

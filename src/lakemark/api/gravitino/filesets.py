@@ -1,94 +1,54 @@
-"""Filesets are datasets with storage locations. No file or folder is ever made, listed or deleted."""
+"""Filesets, and the locations of their files."""
 
-import re
+from collections.abc import Mapping
+from typing import Annotated
 
 from lakemark.api.call import Call
-from lakemark.api.gravitino import fields
 from lakemark.api.gravitino.errors import NoSuch, Unsupported
-from lakemark.api.gravitino.fields import Strings
-from lakemark.api.gravitino.kinds import COMMON, Asset
+from lakemark.api.gravitino.kinds import Asset, CreateRequest
 from lakemark.api.gravitino.lifecycle import Lifecycle, load
 from lakemark.api.gravitino.routing import on, reading
 from lakemark.api.gravitino.scopes import Scope
+from lakemark.api.gravitino.updates import COMMON, Draft, Update
+from lakemark.catalog.assets import filesets
+from lakemark.catalog.assets.filesets import DEFAULT_LOCATION, LOCATIONS, UNNAMED
+from lakemark.catalog.assets.lifecycle import Alteration
+from lakemark.model import json_fields
+from lakemark.model.bodies import one_of
 from lakemark.model.codec import Json
-from lakemark.model.descriptions import properties_of
-from lakemark.model.errors import Invalid, clip
-from lakemark.model.records import Stored
-
-_LOCATIONS = "filesetLocations"
-_UNNAMED, _DEFAULT = "unknown", "default-location-name"
-_PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
+from lakemark.model.records import Node, Stored
 
 
-def _remove_comment(fileset: Json, change: Json) -> None:
-    fileset["comment"] = None
+class FilesetRequest(CreateRequest):
+    type: Annotated[str, one_of("managed", "external")] = "managed"
+    storage_location: str | None = None
+    storage_locations: Mapping[str, str | None] = {}
 
 
-def _inherited(scope: Scope, name: str) -> Strings:
-    """The locations that the catalog's and the schema's properties give a managed fileset."""
-    catalog, schema = scope.view.described([scope.chain[1], scope.parent])
-    found = {}
-    for holder, below in ((catalog, scope.path_to(name)), (schema, [name])):
-        for key, base in properties_of(holder).items():
-            if (key == "location" or key.startswith("location-")) and base.strip():
-                location = base if _PLACEHOLDER.search(base) else "/".join([base.rstrip("/"), *below])
-                found[key.removeprefix("location").removeprefix("-") or _UNNAMED] = location
-    return found
+class RemoveComment(Update):
+    def apply(self, draft: Draft[None]) -> None:
+        draft.comment = None
 
 
-def _resolved(location: str, values: Strings) -> str:
-    def fill(match: re.Match[str]) -> str:
-        if not values.get(match[1]):
-            raise Invalid(f'a location has {clip(match[0])}, but there is no property "placeholder-{clip(match[1])}"')
-        return values[match[1]]
-
-    location = _PLACEHOLDER.sub(fill, location)
-    location = re.sub(r"^(?:file:)?/+", "file:/", location)
-    return location if location == "file:/" else location.rstrip("/")
-
-
-class Filesets(Asset):
-    word, plural, catalog_type, telling_aspect = "fileset", "filesets", "fileset", _LOCATIONS
-    create_fields, aspects = "type storageLocation storageLocations", (_LOCATIONS,)
-    changes = {**COMMON, "removeComment": _remove_comment}
+class Filesets(Asset[FilesetRequest]):
+    word, plural, catalog_type, telling_aspect = "fileset", "filesets", "fileset", LOCATIONS
+    request, aspects, updates = FilesetRequest, (LOCATIONS,), (*COMMON, RemoveComment)
 
     def is_one(self, stored: Stored, ingested: bool) -> bool:
-        return _LOCATIONS in stored.aspects
+        return LOCATIONS in stored.aspects
 
-    def read(self, scope: Scope, body: Json, document: Json) -> None:
-        name, properties = document["name"], document["properties"]
-        type_ = fields.choice(body, "type", ("managed", "external"), "managed")
-        given: Json = fields.maybe(body, "storageLocations", dict[str, str | None]) or {}
-        given = fields.compact(
-            {**given, _UNNAMED: given.get(_UNNAMED) or fields.maybe(body, "storageLocation", str) or None}
-        )
-        if not all(key.strip() and location.strip() for key, location in given.items()):
-            raise Invalid("a storage location and its name must not be blank")
-        locations = {**_inherited(scope, name), **given} if type_ == "managed" else given
-        if not locations:
-            hint = ', or a "location" property on its schema or catalog' * (type_ == "managed")
-            raise Invalid(f"the fileset needs a storage location{hint}")
-        values = {
-            key.removeprefix("placeholder-"): v for key, v in properties.items() if key.startswith("placeholder-")
-        }
-        values.update(catalog=scope.names[1], schema=scope.names[2], fileset=name)
-        document.update(type=type_, storageLocations={key: _resolved(at, values) for key, at in locations.items()})
-        if len(locations) == 1:
-            properties.setdefault(_DEFAULT, next(iter(locations)))
+    def details(self, scope: Scope, stored: Stored) -> Json:
+        storage = filesets.storage_of(stored)
+        unnamed = storage.locations.get(UNNAMED)
+        return {"type": storage.type, "storageLocations": storage.locations, "storageLocation": unnamed}
 
-    def check(self, scope: Scope, old: Json | None, new: Json) -> None:
-        chosen = new["properties"].get(_DEFAULT)
-        if chosen not in new["storageLocations"] and not (old and chosen == old["properties"].get(_DEFAULT)):
-            raise Invalid(f'the property "{_DEFAULT}" must be one of {clip(", ".join(new["storageLocations"]))}')
+    def create(self, scope: Scope, request: FilesetRequest) -> None:
+        unnamed = request.storage_locations.get(UNNAMED) or request.storage_location or None
+        storage = filesets.Storage(request.type, json_fields.compact({**request.storage_locations, UNNAMED: unnamed}))
+        filesets.create(scope.transaction, scope.place, request.new_object(), storage)
 
-    def details(self, scope: Scope, stored: Stored, document: Json) -> None:
-        value = stored.value(_LOCATIONS)
-        locations = value["locations"]
-        document.update(type=value["type"], storageLocations=locations, storageLocation=locations.get(_UNNAMED))
-
-    def write(self, scope: Scope, urn: str, old: Json | None, new: Json) -> None:
-        if old is None:
-            scope.edit.put(urn, _LOCATIONS, {"type": new["type"], "locations": new["storageLocations"]})
+    def alter(self, scope: Scope, node: Node, wanted: Alteration, own: None) -> None:
+        filesets.alter(scope.transaction, scope.place, node, wanted)
 
 
 FILESETS = Lifecycle(Filesets())
@@ -97,7 +57,7 @@ FILESETS = Lifecycle(Filesets())
 @on("GET", FILESETS.item + "/location")
 async def file_location(call: Call) -> Json:
     fileset = await reading(call, 3, lambda scope: load(FILESETS.kind, scope, call.segment("fileset")))
-    name = call.text("location_name") or fileset["properties"].get(_DEFAULT, _UNNAMED)
+    name = call.text("location_name") or fileset["properties"].get(DEFAULT_LOCATION, UNNAMED)
     if name not in fileset["storageLocations"]:
         raise NoSuch("location name", name)
     location, sub_path = fileset["storageLocations"][name], call.text("sub_path") or ""

@@ -7,27 +7,33 @@ from typing import ClassVar
 from litestar.handlers import HTTPRouteHandler
 
 from lakemark.api.call import Call
-from lakemark.api.gravitino import fields
 from lakemark.api.gravitino.errors import Duplicate, NoSuch
-from lakemark.api.gravitino.kinds import Kind
+from lakemark.api.gravitino.kinds import Kind, R
 from lakemark.api.gravitino.lifecycle import require, show
 from lakemark.api.gravitino.objects import Located, as_objects, locate
 from lakemark.api.gravitino.routing import OBJECT, body_of, editing, reading, route
 from lakemark.api.gravitino.scopes import Scope
-from lakemark.catalog.core import deletion
-from lakemark.model import limits
+from lakemark.model import json_fields, limits
+from lakemark.model.bodies import Body
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, TooLarge, clip
-from lakemark.model.names import check_name
 from lakemark.model.records import EdgeKind, Node
 
 # A label, and whether the object inherits it.
 Carried = tuple[Node, bool]
 
 
-class Label(Kind):
-    depth, listed_as, has_details_listing, has_segment = 1, "names", True, False
-    role: ClassVar[EdgeKind]
+class AssociateRequest(Body, forbid_unknown_fields=True):
+    """A subclass gives the fields their names in JSON, which hold the kind of label."""
+
+    add: list[str] | None = None
+    remove: list[str] | None = None
+
+
+class Label(Kind[R]):
+    depth, listed_as, has_details_listing = 1, "names", True
+    associate_request: ClassVar[type[AssociateRequest]]
+    edge_kind: ClassVar[EdgeKind]
     object_types: ClassVar[Sequence[str]]
 
     @abstractmethod
@@ -36,12 +42,6 @@ class Label(Kind):
 
     @abstractmethod
     def attach(self, scope: Scope, node: Node, add: list[Node], remove: list[Node]) -> None: ...
-
-    def check_name(self, scope: Scope, name: str) -> None:
-        check_name(name)
-
-    def drop(self, scope: Scope, node: Node) -> None:
-        deletion.delete_everywhere(scope.edit, node)
 
     def carried(self, scope: Scope, target: Located, each_level: bool = False) -> list[Carried]:
         found = [(label, inherited or target.is_stand_in) for label, inherited in self.by_level(scope, target.chain)]
@@ -84,7 +84,7 @@ class Label(Kind):
         return await reading(call, 1, work, quick=True)
 
     async def associate(self, call: Call, type_: str, full_name: str) -> Json:
-        add, remove = self._read_association(await body_of(call))
+        add, remove = self._read_association(await body_of(call, self.associate_request))
 
         def work(scope: Scope) -> Json:
             target = locate(scope, type_, full_name, self.object_types)
@@ -100,20 +100,23 @@ class Label(Kind):
             # As upstream, a name that does not exist is passed over.
             added = [found for name in add if (found := self.find(scope, name))]
             self.attach(scope, target.node, added, [label for label in before if label.name in remove])
-            scope.edit.flush()
             return {"names": list(dict.fromkeys(label.name for label in direct()))}
 
         return await editing(call, 1, work)
 
     async def objects(self, call: Call, name: str) -> Json:
-        found = await reading(call, 1, lambda s: as_objects(s, s.view.holders(require(self, s, name), self.role)))
+        found = await reading(
+            call, 1, lambda s: as_objects(s, s.snapshot.holders(require(self, s, name), self.edge_kind))
+        )
         return {"metadataObjects": found}
 
-    def _read_association(self, body: Json) -> tuple[dict[str, None], dict[str, None]]:
-        keys = f"{self.plural}ToAdd", f"{self.plural}ToRemove"
-        if not fields.record(body, "the request body", " ".join(keys)):
-            raise Invalid(f'"{keys[0]}" or "{keys[1]}" is required')
-        add, remove = (dict.fromkeys(fields.text({key: name}, key) for name in fields.items(body, key)) for key in keys)
+    def _read_association(self, request: AssociateRequest) -> tuple[dict[str, None], dict[str, None]]:
+        if request.add is None and request.remove is None:
+            raise Invalid(f'"{self.plural}ToAdd" or "{self.plural}ToRemove" is required')
+        add, remove = (
+            dict.fromkeys(json_fields.not_blank(name, f"a {self.word}'s name") for name in names or ())
+            for names in (request.add, request.remove)
+        )
         if len(add) + len(remove) > limits.UPDATES:
             raise TooLarge(f"the request names more than {limits.UPDATES:,} {self.plural}")
         # A name in both lists stays as it was.

@@ -2,22 +2,28 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 from litestar.handlers import HTTPRouteHandler
 
 from lakemark.api.call import Call
-from lakemark.api.gravitino import fields
 from lakemark.api.gravitino.errors import Exists, NoSuch
-from lakemark.api.gravitino.privileges import bounded
 from lakemark.api.gravitino.routing import METALAKE, body_of, editing, reading, route
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.catalog.access import roles
-from lakemark.model import codec
 from lakemark.model.access import Holder
+from lakemark.model.bodies import Body, Text, at_most
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, NotFound
 from lakemark.model.records import iso_time
+
+
+class MemberRequest(Body, forbid_unknown_fields=True):
+    name: Text
+
+
+class RolesRequest(Body, forbid_unknown_fields=True):
+    role_names: Annotated[list[str], at_most()]
 
 
 @dataclass
@@ -27,10 +33,10 @@ class Members:
     def documents(self, scope: Scope) -> dict[str, Json]:
         found: dict[str, Json] = {
             holder.name: {"name": holder.name, "roles": [], "audit": {"creator": by, "createTime": iso_time(time)}}
-            for holder, by, time in roles.enrolments(scope.view, scope.parent)
+            for holder, by, time in roles.enrolments(scope.snapshot, scope.parent)
             if holder.kind == self.word
         }
-        for role in roles.roles_in(scope.view, scope.parent):
+        for role in roles.roles_in(scope.snapshot, scope.parent):
             for holder in role.holders:
                 if holder.kind == self.word and holder.name in found:
                     found[holder.name]["roles"].append(role.name)
@@ -49,12 +55,12 @@ class Members:
         return await reading(call, 1, lambda scope: self.document(scope, call.segment("name")))
 
     async def add(self, call: Call) -> Json:
-        name = fields.text(fields.record(await body_of(call), f"a {self.word}", "name"), "name")
+        name = (await body_of(call, MemberRequest)).name
 
         def work(scope: Scope) -> Json:
             if name in self.documents(scope):
                 raise Exists(self.word, name)
-            roles.enrol(scope.edit, scope.parent, Holder(self.word, name))
+            roles.enrol(scope.transaction, scope.parent, Holder(self.word, name))
             return self.document(scope, name)
 
         return await editing(call, 1, work)
@@ -63,14 +69,13 @@ class Members:
         def work(scope: Scope) -> bool:
             name = call.segment("name")
             was_there = name in self.documents(scope)
-            roles.unenrol(scope.edit, scope.parent, Holder(self.word, name))
+            roles.unenrol(scope.transaction, scope.parent, Holder(self.word, name))
             return was_there
 
         return {"removed": await editing(call, 1, work)}
 
     async def set_roles(self, holds: bool, call: Call) -> Json:
-        body = fields.record(await body_of(call), "the request body", "roleNames")
-        names, member = codec.convert(bounded(body, "roleNames"), set[str], '"roleNames"'), call.segment("name")
+        names, member = set((await body_of(call, RolesRequest)).role_names), call.segment("name")
         if not names:
             raise Invalid('"roleNames" must name at least one role')
 
@@ -78,7 +83,7 @@ class Members:
             self.document(scope, member)
             for name in sorted(names):
                 try:
-                    roles.set_holder(scope.edit, scope.parent, name, Holder(self.word, member), holds)
+                    roles.set_holder(scope.transaction, scope.parent, name, Holder(self.word, member), holds)
                 except NotFound:
                     raise NoSuch("role", name) from None
             return self.document(scope, member)

@@ -1,76 +1,99 @@
-"""Models are DataHub's `mlModel`. Each version is an entity below its model."""
+"""Models and their versions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from litestar.handlers import HTTPRouteHandler
 
 from lakemark.api.call import Call
-from lakemark.api.gravitino import fields
 from lakemark.api.gravitino.errors import Duplicate, NoSuch
-from lakemark.api.gravitino.fields import Strings
-from lakemark.api.gravitino.kinds import COMMENT, PROPERTIES, Asset, Change
-from lakemark.api.gravitino.lifecycle import Lifecycle, audit_of, changed, require
-from lakemark.api.gravitino.routing import body_of, editing, on, reading, route
+from lakemark.api.gravitino.kinds import Asset, CreateRequest
+from lakemark.api.gravitino.lifecycle import Lifecycle, audit_of, require
+from lakemark.api.gravitino.routing import body_of, editing, json_of, on, reading, route
 from lakemark.api.gravitino.scopes import Scope
-from lakemark.model import codec, urns
+from lakemark.api.gravitino.updates import PROPERTIES, AlterRequest, Draft, Update, UpdateComment
+from lakemark.catalog.assets import models
+from lakemark.catalog.assets.lifecycle import Alteration
+from lakemark.catalog.assets.models import Version
+from lakemark.catalog.core import deletion
+from lakemark.model import bodies, codec, json_fields
+from lakemark.model.bodies import Body, OptionalText, Text
 from lakemark.model.codec import Json
-from lakemark.model.descriptions import description_of, properties_of
-from lakemark.model.errors import Invalid, clip
-from lakemark.model.names import check_name
+from lakemark.model.descriptions import properties_of
+from lakemark.model.errors import AlreadyExists, Invalid, clip
 from lakemark.model.records import Node, Stored
 
-_COUNTER, _VERSION, _INFO = "modelVersionCounter", "modelVersion", "modelVersionInfo"
 _UNNAMED, _DEFAULT_URI = "unknown", "default-uri-name"
 
 
-class Models(Asset):
-    word, plural, catalog_type, entity, aspects = "model", "models", "model", "mlModel", (_COUNTER,)
+class Models(Asset[CreateRequest]):
+    word, plural, catalog_type, entity = "model", "models", "model", models.MODEL
+    request, aspects = CreateRequest, (models.COUNTER,)
 
-    def details(self, scope: Scope, stored: Stored, document: Json) -> None:
+    def details(self, scope: Scope, stored: Stored) -> Json:
         # Despite its name, the number that the next version will get.
-        document["latestVersion"] = stored.value(_COUNTER).get("next", 0)
+        return {"latestVersion": models.next_number(stored)}
+
+    def create(self, scope: Scope, request: CreateRequest) -> None:
+        models.create(scope.transaction, scope.place, request.new_object())
+
+    def alter(self, scope: Scope, node: Node, wanted: Alteration, own: None) -> None:
+        models.alter(scope.transaction, scope.place, node, wanted)
 
 
 MODELS = Lifecycle(Models())
 
 
-def _uri_name(version: Json, change: Json) -> str:
-    uris = version["uris"]
-    name = fields.maybe(change, "uriName", str) or (next(iter(uris)) if len(uris) == 1 else _UNNAMED)
-    if name not in uris:
+class VersionRequest(Body, forbid_unknown_fields=True):
+    uri: OptionalText = None
+    uris: Mapping[str, str] = {}
+    aliases: Sequence[str] = ()
+    comment: str | None = None
+    properties: Mapping[str, str] = {}
+
+
+def _uri_name(version: Version, given: str | None) -> str:
+    name = given or (next(iter(version.uris)) if len(version.uris) == 1 else _UNNAMED)
+    if name not in version.uris:
         raise NoSuch("model version URI name", name)
     return name
 
 
-def _update_uri(version: Json, change: Json) -> None:
-    version["uris"][_uri_name(version, change)] = fields.text(change, "newUri")
+class UpdateUri(Update):
+    new_uri: Text
+    uri_name: str | None = None
+
+    def apply(self, draft: Draft[Version]) -> None:
+        draft.own.uris[_uri_name(draft.own, self.uri_name)] = self.new_uri
 
 
-def _add_uri(version: Json, change: Json) -> None:
-    name = fields.text(change, "uriName")
-    if name in version["uris"]:
-        raise Invalid(f'the version already has a URI named "{clip(name)}"')
-    version["uris"][name] = fields.text(change, "uri")
+class AddUri(Update):
+    uri_name: Text
+    uri: Text
+
+    def apply(self, draft: Draft[Version]) -> None:
+        if self.uri_name in draft.own.uris:
+            raise Invalid(f'the version already has a URI named "{clip(self.uri_name)}"')
+        draft.own.uris[self.uri_name] = self.uri
 
 
-def _remove_uri(version: Json, change: Json) -> None:
-    version["uris"].pop(fields.text(change, "uriName"), None)
+class RemoveUri(Update):
+    uri_name: Text
+
+    def apply(self, draft: Draft[Version]) -> None:
+        draft.own.uris.pop(self.uri_name, None)
 
 
-def _update_aliases(version: Json, change: Json) -> None:
-    add, remove = (fields.maybe(change, name, list[str]) or [] for name in ("aliasesToAdd", "aliasesToRemove"))
-    unwanted = set(remove)
-    version["aliases"] = [alias for alias in version["aliases"] if alias not in unwanted] + add
+class UpdateAliases(Update):
+    aliases_to_add: Sequence[str] = ()
+    aliases_to_remove: Sequence[str] = ()
+
+    def apply(self, draft: Draft[Version]) -> None:
+        unwanted = set(self.aliases_to_remove)
+        draft.own.aliases = [*(alias for alias in draft.own.aliases if alias not in unwanted), *self.aliases_to_add]
 
 
-_CHANGES: dict[str, Change] = {
-    **COMMENT,
-    **PROPERTIES,
-    "updateUri": _update_uri,
-    "addUri": _add_uri,
-    "removeUri": _remove_uri,
-    "updateAliases": _update_aliases,
-}
+_VERSION_UPDATES = (UpdateComment, *PROPERTIES, UpdateUri, AddUri, RemoveUri, UpdateAliases)
 
 
 class _Versions:
@@ -80,96 +103,75 @@ class _Versions:
         self.scope = scope
         self.model = require(MODELS.kind, scope, scope.call.segment("model"))
 
-    def nodes(self) -> list[Node]:
-        return self.scope.view.children([self.model], _VERSION)
-
-    def documents(self, nodes: list[Node]) -> list[Json]:
-        return [
-            {
-                "version": int(stored.node.name),
-                "comment": description_of(stored),
-                "properties": properties_of(stored),
-                **stored.value(_INFO),
-                "uri": stored.value(_INFO)["uris"].get(_UNNAMED),
-                "audit": audit_of(stored),
-            }
-            for stored in self.scope.view.described(nodes, _INFO)
-        ]
-
-    def aliases(self) -> dict[str, Node]:
-        loaded = self.scope.view.load(self.nodes(), [_INFO])
-        return {alias: stored.node for stored in loaded for alias in stored.value(_INFO)["aliases"]}
+    def stored(self, *nodes: Node) -> list[Stored]:
+        return self.scope.snapshot.described(nodes, models.VERSION_INFO)
 
     def addressed(self) -> Node:
-        call = self.scope.call
+        call, snapshot = self.scope.call, self.scope.snapshot
         if "alias" in call.path_params:
             name = call.segment("alias")
-            node = self.aliases().get(name)
+            node = models.by_alias(snapshot, self.model).get(name)
         else:
-            name = str(codec.integer(call.segment("version"), "the version"))
-            node = self.scope.view.attached(self.model, _VERSION, name)
+            number = codec.integer(call.segment("version"), "the version")
+            name, node = str(number), models.numbered(snapshot, self.model, number)
         if node is None:
             raise NoSuch("model version", name)
         return node
 
-    def store(self, version: Json) -> None:
-        urn, edit = urns.make(_VERSION, self.model.urn, str(version["version"])), self.scope.edit
-        if not version["uris"] or not all(name.strip() and uri.strip() for name, uri in version["uris"].items()):
-            raise Invalid("a version needs at least one URI, and neither it nor its name may be blank")
-        taken = self.aliases() if version["aliases"] else {}
-        for alias in version["aliases"]:
-            check_name(alias)
-            if alias.lstrip("+-").replace(".", "", 1).isdigit():
-                raise Invalid(f'the alias "{alias}" must not be a number')
-            if alias in taken and taken[alias].urn != urn:
-                raise Duplicate(
-                    "ModelVersionAliasesAlreadyExist", f'version {taken[alias].name} has the alias "{alias}"'
-                )
-        edit.put(urn, _INFO, {"uris": version["uris"], "aliases": list(dict.fromkeys(version["aliases"]))})
-        edit.update(urn, "details", description=version["comment"], customProperties=version["properties"] or None)
-        edit.flush()
+
+def _document(stored: Stored) -> Json:
+    version = models.version_of(stored)
+    return json_fields.compact(
+        {
+            "version": int(stored.node.name),
+            "comment": version.description,
+            "properties": version.properties,
+            "uris": version.uris,
+            "aliases": version.aliases,
+            "uri": version.uris.get(_UNNAMED),
+            "audit": audit_of(stored),
+        }
+    )
+
+
+@contextmanager
+def _refusing_taken_aliases() -> Iterator[None]:
+    try:
+        yield
+    except AlreadyExists as error:
+        raise Duplicate("ModelVersionAliasesAlreadyExist", str(error)) from None
 
 
 @on("POST", MODELS.item + "/versions")
 async def link(call: Call) -> Json:
-    body = fields.record(await body_of(call), "a version", "uri uris aliases comment properties")
-    lone = {_UNNAMED: fields.text(body, "uri")} if "uri" in body else {}
-    version = {
-        "uris": {**lone, **(fields.maybe(body, "uris", Strings) or {})},
-        "aliases": fields.maybe(body, "aliases", list[str]) or [],
-        "comment": fields.maybe(body, "comment", str),
-        "properties": fields.maybe(body, "properties", Strings) or {},
-    }
-
-    def work(scope: Scope) -> None:
-        versions = _Versions(scope)
-        number = scope.edit.current(versions.model.urn, _COUNTER).get("next", 0)
-        scope.edit.put(versions.model.urn, _COUNTER, {"next": number + 1})
-        versions.store({**version, "version": number})
-
-    await editing(call, 3, work)
+    request = await body_of(call, VersionRequest)
+    lone = {_UNNAMED: request.uri} if request.uri else {}
+    version = Version({**lone, **request.uris}, list(request.aliases), request.comment, dict(request.properties))
+    with _refusing_taken_aliases():
+        await editing(call, 3, lambda scope: models.add_version(scope.transaction, _Versions(scope).model, version))
     return {}
 
 
 def _list(versions: _Versions) -> Json:
-    nodes = sorted(versions.nodes(), key=lambda node: int(node.name))
+    nodes = models.versions(versions.scope.snapshot, versions.model)
     if versions.scope.call.flag("details"):
-        return {"infos": [fields.compact(document) for document in versions.documents(nodes)]}
+        return {"infos": [_document(stored) for stored in versions.stored(*nodes)]}
     return {"versions": [int(node.name) for node in nodes]}
 
 
 def _load(versions: _Versions) -> Json:
-    return {"modelVersion": fields.compact(versions.documents([versions.addressed()])[0])}
+    return {"modelVersion": _document(versions.stored(versions.addressed())[0])}
 
 
 def _uri(versions: _Versions) -> Json:
-    (version,), (model,) = versions.documents([versions.addressed()]), versions.scope.view.described([versions.model])
+    version = models.version_of(versions.stored(versions.addressed())[0])
     name = versions.scope.call.text("uriName")
-    if name is None and len(version["uris"]) > 1:
-        name = version["properties"].get(_DEFAULT_URI) or properties_of(model).get(_DEFAULT_URI)
+    if name is None and len(version.uris) > 1:
+        (model,) = versions.scope.snapshot.described([versions.model])
+        name = version.properties.get(_DEFAULT_URI) or properties_of(model).get(_DEFAULT_URI)
         if name is None:
             raise Invalid(f'the version has several URIs: send uriName, or set the property "{_DEFAULT_URI}"')
-    return {"uri": version["uris"][_uri_name(version, {"uriName": name})]}
+    return {"uri": version.uris[_uri_name(version, name)]}
 
 
 def _reader(path: str | list[str], work: Callable[[_Versions], Json]) -> HTTPRouteHandler:
@@ -181,21 +183,26 @@ _ONE = [MODELS.item + "/versions/{version:str}", MODELS.item + "/aliases/{alias:
 
 @on("PUT", _ONE)
 async def alter(call: Call) -> Json:
-    body = await body_of(call)
+    body = await json_of(call)
 
     def work(scope: Scope) -> Json:
         versions = _Versions(scope)
         node = versions.addressed()
-        versions.store(changed(versions.documents([node])[0], body, _CHANGES))
-        return {"modelVersion": fields.compact(versions.documents([node])[0])}
+        version = models.version_of(versions.stored(node)[0])
+        draft = Draft(node.name, version.description, version.properties, version)
+        bodies.parse(body, AlterRequest).apply(draft, _VERSION_UPDATES)
+        version.description, version.properties = draft.comment, draft.properties
+        models.alter_version(scope.transaction, versions.model, node, version)
+        return {"modelVersion": _document(versions.stored(node)[0])}
 
-    return await editing(call, 3, work)
+    with _refusing_taken_aliases():
+        return await editing(call, 3, work)
 
 
 @on("DELETE", _ONE)
 async def drop(call: Call) -> Json:
     try:
-        await editing(call, 3, lambda scope: scope.edit.hard_delete(_Versions(scope).addressed()))
+        await editing(call, 3, lambda scope: deletion.delete_subtree(scope.transaction, _Versions(scope).addressed()))
     except NoSuch:
         return {"dropped": False}
     return {"dropped": True}

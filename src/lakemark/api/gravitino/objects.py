@@ -1,21 +1,23 @@
 """Metadata objects: anything, addressed by its type and its dotted full name."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from lakemark.api.gravitino import fields
 from lakemark.api.gravitino.catalogs import CATALOGS
 from lakemark.api.gravitino.errors import Illegal, NoSuch, Unsupported
 from lakemark.api.gravitino.filesets import FILESETS
 from lakemark.api.gravitino.functions import FUNCTIONS
 from lakemark.api.gravitino.kinds import Asset, Kind
 from lakemark.api.gravitino.models import MODELS
-from lakemark.api.gravitino.schemas import SCHEMAS, is_stand_in, refuse_stand_in
-from lakemark.api.gravitino.scopes import DEFAULT_SCHEMA, SYSTEM_KINDS, Scope
+from lakemark.api.gravitino.schemas import SCHEMAS, refuse_stand_in
+from lakemark.api.gravitino.scopes import Scope
 from lakemark.api.gravitino.tables import TABLES
 from lakemark.api.gravitino.topics import TOPICS
 from lakemark.api.gravitino.views import VIEWS
-from lakemark.model import urns
+from lakemark.catalog.assets.places import DEFAULT_SCHEMA
+from lakemark.catalog.assets.schemas import is_stand_in
+from lakemark.model import json_fields, urns
+from lakemark.model.access import SYSTEM_KINDS
 from lakemark.model.codec import Json
 from lakemark.model.errors import clip
 from lakemark.model.minting import SETTINGS
@@ -44,7 +46,7 @@ class Located(NamedTuple):
 
 
 def object_type(given: str) -> str:
-    return fields.choice({"the object type": given}, "the object type", _TYPES)
+    return json_fields.one_of(given, "the object type", _TYPES)
 
 
 def locate(scope: Scope, type_: str, full_name: str, allowed: Collection[str] = IN_CATALOGS) -> Located:
@@ -63,13 +65,13 @@ def locate(scope: Scope, type_: str, full_name: str, allowed: Collection[str] = 
     except (NoSuch, Unsupported):
         node = None
     if node is not None and type_ == "column":
-        node = scope.view.column(node, names[-1])
+        node = scope.snapshot.column(node, names[-1])
     if node is None:
         raise NoSuch("metadata object", full_name)
-    return Located(type_, next(scope.view.ancestor_chains([node]))[1:])
+    return Located(type_, next(scope.snapshot.ancestor_chains([node]))[1:])
 
 
-def _find(kind: Kind, scope: Scope, name: str) -> Node | None:
+def _find(kind: Kind[Any], scope: Scope, name: str) -> Node | None:
     kind.check_scope(scope)
     return kind.find(scope, name)
 
@@ -80,11 +82,11 @@ def as_objects(scope: Scope, nodes: Sequence[Node]) -> list[Json]:
 
 def objects_by_id(scope: Scope, nodes: Sequence[Node]) -> dict[int, Json]:
     """Those of the nodes that are in this metalake, and that Gravitino has a type for."""
-    chains = [c for c in scope.view.ancestor_chains(nodes) if c[0].id == scope.parent.id and len(c) > 1]
+    chains = [c for c in scope.snapshot.ancestor_chains(nodes) if c[0].id == scope.parent.id and len(c) > 1]
     assets = [_KINDS[word] for word in ("fileset", "table", "topic", "view", "model")]
     wanted = {SETTINGS, *(kind.telling_aspect or "" for kind in assets if isinstance(kind, Asset))}
     involved = {node.id: node for chain in chains for node in (chain[1], chain[-1]) if node.kind != urns.COLUMN}
-    stored = {one.node.id: one for one in scope.view.load(list(involved.values()), wanted)}
+    stored = {one.node.id: one for one in scope.snapshot.load(list(involved.values()), wanted)}
     objects = {}
     for _, system, *below in chains:
         own_levels = {urns.COLUMN: 2, "container": 0}.get(below[-1].kind, 1) if below else 0

@@ -1,21 +1,27 @@
 """Gravitino gives an object one owner, and DataHub several. The one set here comes first, and the others stay."""
 
+from typing import Annotated
+
 from lakemark.api.call import Call
-from lakemark.api.gravitino import fields
 from lakemark.api.gravitino.errors import NoSuch
 from lakemark.api.gravitino.objects import IN_CATALOGS, Located, locate, object_type
 from lakemark.api.gravitino.policies import POLICIES
 from lakemark.api.gravitino.routing import METALAKE, body_of, editing, on, reading
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.api.gravitino.tags import TAGS
-from lakemark.model import attribution, urns
+from lakemark.catalog.governance import owners
+from lakemark.model import urns
+from lakemark.model.bodies import Body, Text, one_of
 from lakemark.model.codec import Json
 from lakemark.model.names import check_name
 
 _PATH = METALAKE + "/owners/{type:str}/{full_name:str}"
-_OWNERSHIP = "ownership"
-_KINDS = {"user": "corpuser", "group": "corpGroup"}
-_MARK = {"door": "gravitino"}
+_KINDS = {"user": owners.USER, "group": owners.GROUP}
+
+
+class OwnerRequest(Body, forbid_unknown_fields=True):
+    name: Text
+    type: Annotated[str, one_of(*_KINDS)]
 
 
 def securable_in_path(scope: Scope) -> Located:
@@ -36,37 +42,23 @@ def locate_securable(scope: Scope, type_: str, name: str) -> Located:
     return Located(type_, [node])
 
 
-def _is_ours(owner: Json) -> bool:
-    return bool(owner.get("attribution", {}).get("sourceDetail") == _MARK)
-
-
 @on("GET", _PATH)
 async def load_owner(call: Call) -> Json:
-    stored = await reading(call, 1, lambda s: s.view.load_one(securable_in_path(s).chain[-1], _OWNERSHIP), quick=True)
-    for owner in sorted(stored.value(_OWNERSHIP).get("owners", ()), key=lambda owner: not _is_ours(owner)):
-        type_ = "group" if urns.kind_of(owner["owner"]) == _KINDS["group"] else "user"
-        return {"owner": {"name": urns.short_name(owner["owner"]), "type": type_}}
-    return {}
+    def work(scope: Scope) -> str | None:
+        return owners.primary_in(scope.snapshot.load_one(securable_in_path(scope).chain[-1], owners.OWNERSHIP))
+
+    if (owner := await reading(call, 1, work, quick=True)) is None:
+        return {}
+    type_ = "group" if urns.kind_of(owner) == owners.GROUP else "user"
+    return {"owner": {"name": urns.short_name(owner), "type": type_}}
 
 
 @on("PUT", _PATH)
 async def set_owner(call: Call) -> Json:
-    body = fields.record(await body_of(call), "an owner", "name type")
-    name = fields.text(body, "name")
-    check_name(name)
-    owner = urns.make(_KINDS[fields.choice(body, "type", _KINDS)], urns.escape(name))
-
-    def work(scope: Scope) -> None:
-        edit, urn = scope.edit, securable_in_path(scope).node.urn
-        owners = edit.current(urn, _OWNERSHIP).get("owners", [])
-        if not any(_is_ours(entry) and entry["owner"] == owner for entry in owners):
-            stamp = {**attribution.stamp(call.caller.urn, call.caller.urn, edit.stamp["time"]), "sourceDetail": _MARK}
-            ours = {"owner": owner, "type": "TECHNICAL_OWNER", "attribution": stamp}
-            edit.update(
-                urn, _OWNERSHIP, owners=[ours, *(e for e in owners if not _is_ours(e))], lastModified=edit.stamp
-            )
-
-    await editing(call, 1, work)
+    request = await body_of(call, OwnerRequest)
+    check_name(request.name)
+    owner = urns.make(_KINDS[request.type], urns.escape(request.name))
+    await editing(call, 1, lambda scope: owners.set_primary(scope.transaction, securable_in_path(scope).node, owner))
     return {"set": True}
 
 

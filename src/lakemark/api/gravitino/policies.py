@@ -1,78 +1,101 @@
-"""Policies. They are stored, attached and inherited; enforcing one is up to whoever reads it."""
+"""Policies, and the objects that they are attached to."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
 
 from lakemark.api.call import Call
-from lakemark.api.gravitino import fields
-from lakemark.api.gravitino.kinds import COMMENT, RENAME
-from lakemark.api.gravitino.labels import Carried, Label
+from lakemark.api.gravitino.kinds import CreateRequest
+from lakemark.api.gravitino.labels import AssociateRequest, Carried, Label
 from lakemark.api.gravitino.lifecycle import Lifecycle, require
 from lakemark.api.gravitino.objects import IN_CATALOGS, object_type
 from lakemark.api.gravitino.routing import body_of, editing, on
 from lakemark.api.gravitino.scopes import Scope
+from lakemark.api.gravitino.updates import Draft, Rename, Update, UpdateComment
+from lakemark.catalog.assets.lifecycle import Alteration
+from lakemark.catalog.governance import policies
+from lakemark.catalog.governance.policies import Policy
+from lakemark.model import bodies, json_fields
+from lakemark.model.bodies import Body, each_read_with, one_of
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
 from lakemark.model.records import EdgeKind, Node, Stored
 
-_DEFINITION, _ATTACHED = "policyDefinition", "policies"
-_TYPES = ("custom", "system_iceberg_compaction")
+
+class PolicyRequest(CreateRequest):
+    policy_type: Annotated[str, one_of("custom", "system_iceberg_compaction")]
+    content: Json
+    enabled: bool = True
 
 
-def _read_content(policy_type: str, given: object) -> Json:
-    content = fields.record(given, "the content")
+class CustomContent(Body, kw_only=True):
+    custom_rules: Mapping[str, Any] = {}
+    supported_object_types: Annotated[list[str], each_read_with(object_type)]
+    properties: Mapping[str, str] = {}
+
+
+class EnableRequest(Body):
+    enable: bool
+
+
+class PolicyAssociateRequest(AssociateRequest):
+    add: list[str] | None = msgspec.field(default=None, name="policiesToAdd")
+    remove: list[str] | None = msgspec.field(default=None, name="policiesToRemove")
+
+
+def _content(policy_type: str, given: Json) -> Json:
     if policy_type != "custom":
-        return content
-    types = [object_type(name) for name in fields.need(content, "supportedObjectTypes", list[str])]
-    if not types:
+        return json_fields.compact(given)
+    content = bodies.parse(given, CustomContent, "the content")
+    if not content.supported_object_types:
         raise Invalid('"supportedObjectTypes" must not be empty')
-    return {
-        "customRules": fields.maybe(content, "customRules", Json) or {},
-        "supportedObjectTypes": list(dict.fromkeys(types)),
-        "properties": fields.maybe(content, "properties", fields.Strings) or {},
-    }
+    content.supported_object_types = list(dict.fromkeys(content.supported_object_types))
+    return dict(msgspec.to_builtins(content))
 
 
-def _update_content(policy: Json, change: Json) -> None:
-    policy_type = fields.choice(change, "policyType", (policy["policyType"],))
-    policy["content"] = _read_content(policy_type, fields.need(change, "newContent", object))
+class UpdateContent(Update):
+    policy_type: str
+    new_content: Json
+
+    def apply(self, draft: Draft[Policy]) -> None:
+        policy_type = json_fields.one_of(self.policy_type, "policyType", (draft.own.policy_type,))
+        draft.own.content = _content(policy_type, self.new_content)
 
 
-class Policies(Label):
-    word, plural, role = "policy", "policies", EdgeKind.PLAIN
+class Policies(Label[PolicyRequest]):
+    word, plural, edge_kind = "policy", "policies", EdgeKind.PLAIN
     object_types = tuple(name for name in IN_CATALOGS if name not in ("column", "function"))
-    create_fields, aspects = "policyType enabled content", (_DEFINITION,)
-    changes = {**RENAME, **COMMENT, "updateContent": _update_content}
+    request, associate_request = PolicyRequest, PolicyAssociateRequest
+    aspects, updates = (policies.DEFINITION,), (Rename, UpdateComment, UpdateContent)
 
     def find(self, scope: Scope, name: str) -> Node | None:
-        return scope.view.attached(scope.parent, self.word, name)
+        return policies.named(scope.snapshot, scope.parent, name)
 
     def listing(self, scope: Scope) -> list[tuple[str, Node]]:
-        return [(node.name, node) for node in scope.view.children([scope.parent], self.word)]
+        return [(node.name, node) for node in scope.snapshot.children([scope.parent], policies.POLICY)]
 
-    def read(self, scope: Scope, body: Json, document: Json) -> None:
-        policy_type = fields.choice(body, "policyType", _TYPES)
-        content = _read_content(policy_type, fields.need(body, "content", object))
-        document.update(policyType=policy_type, enabled=fields.flag(body, "enabled", True), content=content)
+    def own_part(self, scope: Scope, stored: Stored) -> Policy:
+        return policies.policy_of(stored)
 
-    def details(self, scope: Scope, stored: Stored, document: Json) -> None:
-        document.update(stored.value(_DEFINITION))
+    def details(self, scope: Scope, stored: Stored) -> Json:
+        return {"properties": None, **msgspec.to_builtins(policies.policy_of(stored))}
 
-    def shown(self, document: Json) -> Json:
-        return super().shown({**document, "properties": None})
+    def create(self, scope: Scope, request: PolicyRequest) -> None:
+        policy = Policy(request.policy_type, request.enabled, _content(request.policy_type, request.content))
+        policies.create(scope.transaction, scope.parent, request.new_object(), policy)
 
-    def write(self, scope: Scope, urn: str, old: Json | None, new: Json) -> None:
-        scope.edit.put(urn, _DEFINITION, {name: new[name] for name in ("policyType", "enabled", "content")})
+    def alter(self, scope: Scope, node: Node, wanted: Alteration, own: Policy) -> None:
+        policies.alter(scope.transaction, scope.parent, node, wanted, own)
+
+    def drop(self, scope: Scope, node: Node) -> None:
+        policies.delete(scope.transaction, node)
 
     def by_level(self, scope: Scope, chain: list[Node]) -> list[Carried]:
-        return [
-            (policy, level > 0)
-            for level, holder in enumerate(scope.view.load(chain[::-1], [_ATTACHED]))
-            for urn in holder.value(_ATTACHED).get("policies", ())
-            if (policy := scope.view.node(urn)) and policy.exists and policy.kind == self.word
-        ]
+        return policies.in_force(scope.snapshot, chain)
 
     def attach(self, scope: Scope, node: Node, add: list[Node], remove: list[Node]) -> None:
-        unwanted = {policy.urn for policy in remove}
-        kept = [urn for urn in scope.edit.current(node.urn, _ATTACHED).get("policies", ()) if urn not in unwanted]
-        scope.edit.update(node.urn, _ATTACHED, policies=kept + [policy.urn for policy in add] or None)
+        policies.attach(scope.transaction, node, add, remove)
 
 
 _KIND = Policies()
@@ -81,10 +104,8 @@ POLICIES = Lifecycle(_KIND)
 
 @on("PATCH", POLICIES.item)
 async def enable(call: Call) -> Json:
-    enabled, name = fields.need(await body_of(call), "enable", bool), call.segment("policy")
-    await editing(
-        call, 1, lambda scope: scope.edit.update(require(_KIND, scope, name).urn, _DEFINITION, enabled=enabled)
-    )
+    enabled, name = (await body_of(call, EnableRequest)).enable, call.segment("policy")
+    await editing(call, 1, lambda scope: policies.set_enabled(scope.transaction, require(_KIND, scope, name), enabled))
     return {}
 
 

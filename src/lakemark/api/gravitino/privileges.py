@@ -1,9 +1,8 @@
 """Grants as Gravitino writes them: securable objects, each with its privileges."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
-from lakemark.api.gravitino import fields
 from lakemark.api.gravitino.errors import Illegal, NoSuch
 from lakemark.api.gravitino.objects import Located, objects_by_id
 from lakemark.api.gravitino.owners import locate_securable
@@ -11,10 +10,10 @@ from lakemark.api.gravitino.policies import POLICIES
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.api.gravitino.tags import TAGS
 from lakemark.catalog.access.roles import Grant
-from lakemark.model import limits
 from lakemark.model.access import GRAVITINO_PRIVILEGES
+from lakemark.model.bodies import Body, Text, at_most, one_of
 from lakemark.model.codec import Json
-from lakemark.model.errors import TooLarge, clip
+from lakemark.model.errors import clip
 
 _OLDER_NAMES = {"create_model": "register_model", "create_model_version": "link_model_version"}
 # By type, the nearest names for Lakemark's own "read" and "write". What holds tables takes a table's.
@@ -38,6 +37,20 @@ _FITTING = {
     "catalog": {*_ON_SCHEMAS, "use_catalog", "create_schema"},
     "schema": {*_ON_SCHEMAS, "create_schema"},
 }
+
+
+class Privilege(Body, forbid_unknown_fields=True):
+    name: Text
+    condition: Annotated[str, one_of("allow", "deny")]
+
+
+Privileges = Annotated[Sequence[Privilege], at_most()]
+
+
+class SecurableObject(Body, forbid_unknown_fields=True):
+    full_name: Text
+    type: Text
+    privileges: Privileges = ()
 
 
 class Shown(NamedTuple):
@@ -74,38 +87,29 @@ def securable_objects(scope: Scope, grants: Sequence[Grant]) -> list[Json]:
     return list(objects.values())
 
 
-def bounded(body: Json, name: str) -> list[Any]:
-    if len(found := fields.items(body, name)) > limits.UPDATES:
-        raise TooLarge(f'"{name}" has more than {limits.UPDATES:,} items')
-    return found
-
-
-def read_privileges(body: Json, target: Located, fitting: bool = True) -> list[Grant]:
+def grants_on(privileges: Sequence[Privilege], target: Located, fitting: bool = True) -> list[Grant]:
     """Only a revocation may name a privilege that does not fit the object, as the native API can have granted it."""
     grants: dict[tuple[str, str], Grant] = {}
-    for item in bounded(body, "privileges"):
-        privilege = fields.record(item, "a privilege", "name condition")
-        name = fields.text(privilege, "name").lower()
+    for privilege in privileges:
+        name = privilege.name.lower()
         name = _OLDER_NAMES.get(name, name)
         if name not in GRAVITINO_PRIVILEGES:
             raise Illegal("IllegalPrivilege", f'there is no privilege "{clip(name)}"')
         if fitting and name != "manage_grants" and name not in _FITTING[target.type]:
             raise Illegal("IllegalPrivilege", f"{name} cannot be granted on a {target.type}")
-        allows = fields.choice(privilege, "condition", ("allow", "deny")) == "allow"
-        grant = Grant(target.node, name, "allow" if allows else "deny")
+        grant = Grant(target.node, name, "allow" if privilege.condition == "allow" else "deny")
         grants[name, grant.effect] = grant
     if not grants:
         raise Illegal("IllegalArgument", '"privileges" must name at least one')
     return list(grants.values())
 
 
-def read_objects(scope: Scope, body: Json, name: str) -> list[Grant]:
+def grants_of(scope: Scope, objects: Sequence[SecurableObject]) -> list[Grant]:
     grants = []
-    for item in bounded(body, name):
-        object_ = fields.record(item, "a securable object", "fullName type privileges")
+    for object_ in objects:
         try:
-            target = locate_securable(scope, fields.text(object_, "type"), fields.text(object_, "fullName"))
+            target = locate_securable(scope, object_.type, object_.full_name)
         except NoSuch as error:
             raise Illegal("IllegalMetadataObject", str(error)) from None
-        grants += read_privileges(object_, target)
+        grants += grants_on(object_.privileges, target)
     return grants

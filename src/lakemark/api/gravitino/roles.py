@@ -1,21 +1,39 @@
 """Roles and their privileges. They are the native API's, so in local mode they are stored and not enforced."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Annotated
 
 from lakemark.api.call import Call
-from lakemark.api.gravitino import fields, privileges
-from lakemark.api.gravitino.errors import Exists, NoSuch
+from lakemark.api.gravitino import privileges
+from lakemark.api.gravitino.errors import NoSuch, refusing_taken
 from lakemark.api.gravitino.owners import securable_in_path
+from lakemark.api.gravitino.privileges import Privileges, SecurableObject
 from lakemark.api.gravitino.routing import METALAKE, OBJECT, body_of, editing, on, reading, route
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.catalog.access import roles
 from lakemark.catalog.access.roles import Grant, Role
+from lakemark.model.bodies import Body, Text, at_most
 from lakemark.model.codec import Json
-from lakemark.model.errors import AlreadyExists, Invalid, NotFound
+from lakemark.model.errors import NotFound
 from lakemark.model.records import iso_time
 
 _ROLES = METALAKE + "/roles"
 _PERMISSIONS = METALAKE + "/permissions/roles/{role:str}"
+
+
+class RoleRequest(Body, forbid_unknown_fields=True):
+    name: Text
+    properties: Mapping[str, str] = {}
+    securable_objects: Annotated[Sequence[SecurableObject], at_most()] = ()
+
+
+class OverridesRequest(Body, forbid_unknown_fields=True):
+    overrides: Annotated[Sequence[SecurableObject], at_most()]
+
+
+class PrivilegesRequest(Body, forbid_unknown_fields=True):
+    privileges: Privileges = ()
 
 
 def _document(scope: Scope, role: Role) -> Json:
@@ -26,7 +44,7 @@ def _document(scope: Scope, role: Role) -> Json:
 
 def _seen(scope: Scope) -> Role:
     name = scope.call.segment("role")
-    if (role := roles.role_named(scope.view, scope.parent, name)) is None:
+    if (role := roles.role_named(scope.snapshot, scope.parent, name)) is None:
         raise NoSuch("role", name)
     return role
 
@@ -34,7 +52,7 @@ def _seen(scope: Scope) -> Role:
 def _to_change(scope: Scope) -> Role:
     name = scope.call.segment("role")
     try:
-        return roles.changed_role(scope.view, scope.parent, name)
+        return roles.changed_role(scope.snapshot, scope.parent, name)
     except NotFound:
         raise NoSuch("role", name) from None
 
@@ -46,27 +64,24 @@ def _key(grant: Grant) -> tuple[int, str, str]:
 def _set(scope: Scope, role: Role, add: list[Grant], remove: list[Grant]) -> Json:
     for present, grants in ((False, remove), (True, add)):
         for grant in grants:
-            roles.set_grant(scope.edit, scope.parent, role.name, grant, present)
+            roles.set_grant(scope.transaction, scope.parent, role.name, grant, present)
     return _document(scope, _to_change(scope))
 
 
 @on("GET", _ROLES)
 async def list_roles(call: Call) -> Json:
-    return {"names": [role.name for role in await reading(call, 1, lambda s: roles.roles_in(s.view, s.parent))]}
+    return {"names": [role.name for role in await reading(call, 1, lambda s: roles.roles_in(s.snapshot, s.parent))]}
 
 
 @on("POST", _ROLES)
 async def create_role(call: Call) -> Json:
-    body = fields.record(await body_of(call), "a role", "name properties securableObjects")
-    name, properties = fields.text(body, "name"), fields.maybe(body, "properties", fields.Strings) or {}
+    request = await body_of(call, RoleRequest)
 
     def work(scope: Scope) -> Json:
-        grants = privileges.read_objects(scope, body, "securableObjects")
-        try:
-            roles.create_role(scope.edit, scope.parent, name, properties, grants)
-        except AlreadyExists:
-            raise Exists("role", name) from None
-        return _document(scope, roles.changed_role(scope.view, scope.parent, name))
+        grants = privileges.grants_of(scope, request.securable_objects)
+        with refusing_taken("role", request.name):
+            roles.create_role(scope.transaction, scope.parent, request.name, dict(request.properties), grants)
+        return _document(scope, roles.changed_role(scope.snapshot, scope.parent, request.name))
 
     return await editing(call, 1, work)
 
@@ -79,8 +94,8 @@ async def load_role(call: Call) -> Json:
 @on("DELETE", _ROLES + "/{role:str}")
 async def drop_role(call: Call) -> Json:
     def work(scope: Scope) -> bool:
-        if role := roles.role_named(scope.view, scope.parent, call.segment("role")):
-            roles.delete_role(scope.edit, scope.parent, role.name)
+        if role := roles.role_named(scope.snapshot, scope.parent, call.segment("role")):
+            roles.delete_role(scope.transaction, scope.parent, role.name)
         return role is not None
 
     return {"dropped": await editing(call, 1, work)}
@@ -89,13 +104,11 @@ async def drop_role(call: Call) -> Json:
 @on("PUT", _PERMISSIONS)
 async def override_privileges(call: Call) -> Json:
     """What Gravitino cannot show stays, and a grant that is restated keeps its own name."""
-    body = fields.record(await body_of(call), "the request body", "overrides")
-    if "overrides" not in body:
-        raise Invalid('"overrides" is required')
+    request = await body_of(call, OverridesRequest)
 
     def work(scope: Scope) -> Json:
         role = _seen(scope)
-        wanted = {_key(grant): grant for grant in privileges.read_objects(scope, body, "overrides")}
+        wanted = {_key(grant): grant for grant in privileges.grants_of(scope, request.overrides)}
         held = privileges.shown(scope, role.grants)
         kept = {_key(one.named) for one in held}
         add = [grant for key, grant in wanted.items() if key not in kept]
@@ -105,11 +118,11 @@ async def override_privileges(call: Call) -> Json:
 
 
 async def _change_privileges(grants: bool, call: Call) -> Json:
-    body = fields.record(await body_of(call), "the request body", "privileges")
+    request = await body_of(call, PrivilegesRequest)
 
     def work(scope: Scope) -> Json:
         role = _to_change(scope)
-        asked = privileges.read_privileges(body, securable_in_path(scope), fitting=grants)
+        asked = privileges.grants_on(request.privileges, securable_in_path(scope), fitting=grants)
         if grants:
             return _set(scope, role, asked, [])
         keys = set(map(_key, asked))
@@ -123,7 +136,7 @@ async def _change_privileges(grants: bool, call: Call) -> Json:
 async def roles_of_object(call: Call) -> Json:
     def work(scope: Scope) -> list[str]:
         target = securable_in_path(scope)
-        found = [] if target.is_stand_in else roles.roles_in(scope.view, scope.parent)
+        found = [] if target.is_stand_in else roles.roles_in(scope.snapshot, scope.parent)
         return [role.name for role in found if any(g.on.id == target.node.id and not g.by_tag for g in role.grants)]
 
     return {"names": await reading(call, 1, work)}

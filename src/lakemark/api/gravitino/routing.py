@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from litestar import route as litestar_route
 from litestar.handlers import HTTPRouteHandler
 
 from lakemark.api.call import Call, Reply, reply
-from lakemark.api.gravitino import fields
 from lakemark.api.gravitino.errors import NotAcceptable
 from lakemark.api.gravitino.scopes import LEVELS, Scope
 from lakemark.api.shortcuts import Shortcut
-from lakemark.catalog.core.editor import operation
-from lakemark.model import codec
+from lakemark.model import bodies, codec
 from lakemark.model.codec import Json
 
 T = TypeVar("T")
+B = TypeVar("B", bound=bodies.Body)
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 Handler = Callable[[Call], Awaitable[Json]]
 METALAKE = "/api/metalakes/{metalake:str}"
@@ -48,18 +47,23 @@ def on(method: Method | list[Method], path: str | list[str]) -> Callable[[Handle
     return lambda handler: route(method, path, handler)
 
 
-async def body_of(call: Call) -> Json:
-    body: Any = await call.parse(object)
+async def json_of(call: Call) -> Json:
+    """For a body that is parsed only once its path is known to lead somewhere."""
+    body = await call.parse(object)
     codec.check_depth(body)
-    return fields.record(body, "the request body")
+    return codec.convert(body, Json, "the request body")
+
+
+async def body_of(call: Call, shape: type[B]) -> B:
+    return bodies.parse(await json_of(call), shape)
 
 
 async def reading(call: Call, depth: int, work: Callable[[Scope], T], quick: bool = False) -> T:
     """Run work in the scope that the first `depth` names of the path lead to."""
     names = [call.segment(level) for level in LEVELS[:depth]]
-    return await call.catalog.read(call.caller, lambda view: work(Scope(call, view).enter(*names)), quick)
+    return await call.catalog.read(call.caller, lambda snapshot: work(Scope(call, snapshot).enter(*names)), quick)
 
 
 async def editing(call: Call, depth: int, work: Callable[[Scope], T]) -> T:
     names = [call.segment(level) for level in LEVELS[:depth]]
-    return await call.catalog.write(call.caller, operation(lambda edit: work(Scope(call, edit).enter(*names))))
+    return await call.catalog.write(call.caller, lambda transaction: work(Scope(call, transaction).enter(*names)))

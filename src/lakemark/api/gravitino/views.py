@@ -1,75 +1,73 @@
-"""Views are datasets. The first representation's SQL is DataHub's `viewLogic`."""
+"""Views, each with its SQL in one or more dialects."""
 
-from lakemark.api.gravitino import fields
-from lakemark.api.gravitino.columns import check_columns, columns_of, read_column, write_columns
-from lakemark.api.gravitino.kinds import PROPERTIES, RENAME, Asset, public
+from collections.abc import Sequence
+
+import msgspec
+
+from lakemark.api.gravitino.columns import ColumnRequest, column_document
+from lakemark.api.gravitino.kinds import Asset, CreateRequest
 from lakemark.api.gravitino.lifecycle import Lifecycle
 from lakemark.api.gravitino.scopes import Scope
+from lakemark.api.gravitino.updates import PROPERTIES, Draft, Rename, Update
+from lakemark.catalog.assets import views
+from lakemark.catalog.assets.lifecycle import Alteration
+from lakemark.catalog.assets.views import Query, Representation, View
 from lakemark.model.codec import Json
-from lakemark.model.columns import EDITS, SCHEMA
 from lakemark.model.errors import Invalid
-from lakemark.model.records import Stored
-
-_LOGIC, _DEFINITION = "viewProperties", "viewDefinition"
-_DEFAULTS = ("defaultCatalog", "defaultSchema")
+from lakemark.model.records import Node, Stored
 
 
-def _read_representation(given: object) -> Json:
-    value = fields.record(given, "a representation")
-    kind = fields.choice(value, "type", ("sql",))
-    return {"type": kind, "dialect": fields.text(value, "dialect"), "sql": fields.text(value, "sql")}
+class ViewRequest(CreateRequest, forbid_unknown_fields=False):
+    representations: Sequence[Representation] = ()
+    columns: Sequence[ColumnRequest] = ()
+    default_catalog: str | None = None
+    default_schema: str | None = None
 
 
-def _replace(view: Json, given: Json) -> None:
-    representations = [_read_representation(one) for one in fields.items(given, "representations")]
-    if not representations:
+class ReplaceView(Update):
+    representations: Sequence[Representation] = ()
+    columns: Sequence[ColumnRequest] = ()
+    default_catalog: str | None = None
+    default_schema: str | None = None
+    comment: str | None = None
+
+    def apply(self, draft: Draft[View]) -> None:
+        draft.own, draft.comment = _view(self), self.comment
+
+
+def _view(given: ViewRequest | ReplaceView) -> View:
+    if not given.representations:
         raise Invalid("a view needs at least one representation")
-    fields.distinct([one["dialect"] for one in representations], "the dialect")
-    # A column of the same name is the same column, and keeps its tags.
-    paths = {column["name"]: {"_path": column["_path"]} for column in view.get("columns", ()) if "_path" in column}
-    columns = [
-        {**column, **paths.get(column["name"], {})} for column in map(read_column, fields.items(given, "columns"))
-    ]
-    view.update({name: fields.maybe(given, name, str) for name in ("comment", *_DEFAULTS)})
-    view.update(representations=representations, columns=columns)
+    first, *others = given.representations
+    query = Query(first.dialect, first.sql, others, given.default_catalog, given.default_schema)
+    return View([one.column() for one in given.columns], query)
 
 
-class Views(Asset):
-    word, plural, catalog_type, telling_aspect = "view", "views", "relational", _LOGIC
-    create_fields, aspects = None, (SCHEMA, EDITS, _LOGIC, _DEFINITION)
-    changes = {**RENAME, **PROPERTIES, "replaceView": _replace}
+class Views(Asset[ViewRequest]):
+    word, plural, catalog_type, telling_aspect = "view", "views", "relational", views.LOGIC
+    request, aspects, updates = ViewRequest, views.ASPECTS, (Rename, *PROPERTIES, ReplaceView)
 
     def is_one(self, stored: Stored, ingested: bool) -> bool:
-        return bool(stored.value(_LOGIC).get("viewLogic", "").strip())
+        return views.has_sql(stored)
 
-    def read(self, scope: Scope, body: Json, document: Json) -> None:
-        _replace(document, body)
+    def own_part(self, scope: Scope, stored: Stored) -> View:
+        return views.view_of(scope.snapshot, scope.place, stored)
 
-    def details(self, scope: Scope, stored: Stored, document: Json) -> None:
-        definition = stored.value(_DEFINITION)
-        dialect = definition.get("dialect", scope.minter.platform)
-        first = {"type": "sql", "dialect": dialect, "sql": stored.value(_LOGIC)["viewLogic"]}
-        document.update({name: definition.get(name) for name in _DEFAULTS})
-        others = fields.each_readable(_read_representation, definition.get("otherRepresentations"))
-        document["representations"] = [first, *others]
-        document["columns"] = columns_of(scope, stored, stored.value(SCHEMA))
+    def details(self, scope: Scope, stored: Stored) -> Json:
+        view = self.own_part(scope, stored)
+        first = {"type": "sql", "dialect": view.query.dialect, "sql": view.query.sql}
+        return {
+            "defaultCatalog": view.query.default_catalog,
+            "defaultSchema": view.query.default_schema,
+            "representations": [first, *msgspec.to_builtins(view.query.others)],
+            "columns": [column_document(column) for column in view.columns],
+        }
 
-    def shown(self, document: Json) -> Json:
-        return super().shown({**document, "columns": [public(column) for column in document["columns"]]})
+    def create(self, scope: Scope, request: ViewRequest) -> None:
+        views.create(scope.transaction, scope.place, request.new_object(), _view(request))
 
-    def check(self, scope: Scope, old: Json | None, new: Json) -> None:
-        check_columns(scope, old["columns"] if old else [], new["columns"])
-
-    def write(self, scope: Scope, urn: str, old: Json | None, new: Json) -> None:
-        write_columns(scope, urn, old["columns"] if old else [], new["columns"], {})
-        if old is None or any(old[name] != new[name] for name in ("representations", *_DEFAULTS)):
-            first, *others = new["representations"]
-            materialized = scope.edit.current(urn, _LOGIC).get("materialized", False)
-            scope.edit.put(
-                urn, _LOGIC, {"materialized": materialized, "viewLanguage": "SQL", "viewLogic": first["sql"]}
-            )
-            definition = {"dialect": first["dialect"], "otherRepresentations": others}
-            scope.edit.put(urn, _DEFINITION, fields.compact({**definition, **{name: new[name] for name in _DEFAULTS}}))
+    def alter(self, scope: Scope, node: Node, wanted: Alteration, own: View) -> None:
+        views.alter(scope.transaction, scope.place, node, wanted, own)
 
 
 VIEWS = Lifecycle(Views())

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
+from lakemark.catalog.assets import lifecycle
 from lakemark.catalog.core import deletion
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
@@ -85,6 +86,14 @@ def rename(edit: Editor, tag: Node, name: str) -> None:
         if any(other.id != tag.id for other in named(edit, metalake, name)):
             raise AlreadyExists(f'the tag "{clip(name)}" already exists')
         edit.rename(tag, name, urn_of(metalake, name))
+
+
+@operation
+def alter(edit: Editor, tag: Node, wanted: lifecycle.Alteration) -> None:
+    """Its name, description and properties, in one commit."""
+    if wanted.name is not None:
+        rename(edit, tag, wanted.name)
+    lifecycle.redescribe(edit, tag, wanted)
 
 
 @operation

@@ -2,7 +2,7 @@
 
 import re
 
-from lakemark.api.gravitino import fields
+from lakemark.model import json_fields
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, clip
 
@@ -31,36 +31,36 @@ def sized(name: str, size: int, scale: int | None = None) -> str | None:
 def read_type(given: object) -> DataType:
     if isinstance(given, str):
         return _primitive(given)
-    value = fields.record(given, "a type")
-    kind = fields.need(value, "type", str).lower()
+    value = json_fields.record(given, "a type")
+    kind = json_fields.need(value, "type", str).lower()
     if kind == "struct":
-        members = [read_member(member) for member in fields.need(value, "fields", list[object])]
-        fields.distinct([member["name"] for member in members], "the field")
+        members = [read_member(member) for member in json_fields.need(value, "fields", list[object])]
+        json_fields.distinct([member["name"] for member in members], "the field")
         return {"type": kind, "fields": members}
     if kind == "list":
-        nulls = fields.flag(value, "containsNull", True)
+        nulls = json_fields.flag(value, "containsNull", True)
         return {"type": kind, "containsNull": nulls, "elementType": type_in(value, "elementType")}
     if kind == "map":
         types = {name: type_in(value, name) for name in ("keyType", "valueType")}
-        return {"type": kind, "valueContainsNull": fields.flag(value, "valueContainsNull", True), **types}
+        return {"type": kind, "valueContainsNull": json_fields.flag(value, "valueContainsNull", True), **types}
     if kind == "union":
-        return {"type": kind, "types": [read_type(one) for one in fields.need(value, "types", list[object])]}
+        return {"type": kind, "types": [read_type(one) for one in json_fields.need(value, "types", list[object])]}
     if kind in ("external", "unparsed"):
         name = "catalogString" if kind == "external" else "unparsedType"
-        return {"type": kind, name: fields.text(value, name)}
+        return {"type": kind, name: json_fields.text(value, name)}
     raise Invalid(f'a type object must be a struct, list, map, union, external or unparsed, not "{clip(kind)}"')
 
 
 def type_in(holder: Json, name: str) -> DataType:
-    return read_type(fields.need(holder, name, object))
+    return read_type(json_fields.need(holder, name, object))
 
 
 def read_member(given: object) -> Json:
     """What a column and a struct's field have in common."""
-    value = fields.record(given, "a column or field")
-    member = {"name": fields.text(value, "name"), "type": type_in(value, "type")}
-    comment = fields.maybe(value, "comment", str)
-    return fields.compact({**member, "nullable": fields.flag(value, "nullable", True), "comment": comment})
+    value = json_fields.record(given, "a column or field")
+    member = {"name": json_fields.text(value, "name"), "type": type_in(value, "type")}
+    comment = json_fields.maybe(value, "comment", str)
+    return json_fields.compact({**member, "nullable": json_fields.flag(value, "nullable", True), "comment": comment})
 
 
 def _primitive(given: str) -> DataType:

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from lakemark.api.gravitino.data_types import INTEGERS, DataType, sized, spelled, type_name
 from lakemark.model.codec import Json
 from lakemark.model.column_types import CLASSES, common_name, type_class
+from lakemark.model.data_types import INTEGERS, DataType, sized, spelled, type_name
 
 _NUMBER = re.compile(r"[(=,]\s*([0-9]{1,10})\b")
 _NESTING = re.compile(r"(array|list|map|struct)<(.*)>", re.DOTALL | re.IGNORECASE)

@@ -1,4 +1,7 @@
-"""Reading the parts of a request body. Clients send explicit nulls, and enums in any letter case."""
+"""Reading the JSON that stays JSON: the recursive grammars of types and expressions, from a request or an aspect.
+
+Clients send explicit nulls, and enums in any letter case.
+"""
 
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
@@ -11,12 +14,9 @@ T = TypeVar("T")
 Strings = dict[str, str]
 
 
-def record(value: object, what: str, known: str | None = None) -> Json:
-    """An object without its nulls. `known` lists the fields that it may have."""
-    fields = codec.convert(value, Json, what)
-    if known is not None and (unknown := fields.keys() - known.split()):
-        raise Invalid(f'{what} has no field "{clip(min(unknown))}"; it has {", ".join(known.split())}')
-    return compact(fields)
+def record(value: object, what: str) -> Json:
+    """An object without its nulls."""
+    return compact(codec.convert(value, Json, what))
 
 
 def compact(fields: Json) -> Json:
@@ -38,7 +38,10 @@ def flag(fields: Json, name: str, default: bool) -> bool:
 
 
 def text(fields: Json, name: str) -> str:
-    value = need(fields, name, str)
+    return not_blank(need(fields, name, str), name)
+
+
+def not_blank(value: str, name: str) -> str:
     if not value.strip() or "\x00" in value:
         raise Invalid(f'"{name}" must not be blank, nor hold a NUL character')
     return value
@@ -49,8 +52,11 @@ def items(fields: Json, name: str) -> list[Any]:
 
 
 def choice(fields: Json, name: str, options: Collection[str], default: str | None = None) -> str:
+    return one_of(default if default and fields.get(name) is None else need(fields, name, str), name, options)
+
+
+def one_of(given: str, name: str, options: Collection[str]) -> str:
     """The option as `options` spells it."""
-    given = default if default and fields.get(name) is None else need(fields, name, str)
     found = next((option for option in options if option.lower() == given.lower()), None)
     if found is None:
         raise Invalid(f'"{name}" must be one of {", ".join(options)}, not "{clip(given)}"')

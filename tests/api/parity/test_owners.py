@@ -53,6 +53,14 @@ def test_a_third_role_leaves_the_two_that_graphql_gave(admin, ana, door):
     assert roles(admin, TABLE) == [ADMIN, (BO, "BUSINESS_OWNER"), (BO, "DATA_STEWARD"), (BO, "TECHNICAL_OWNER")]
 
 
+@pytest.mark.parametrize("first", ADD)
+@pytest.mark.parametrize("door", ADD)
+def test_the_same_role_given_through_two_doors_is_stored_once(admin, ana, first, door):
+    ADD[first](ana)
+    ADD[door](ana)
+    assert roles(admin, TABLE) == [ADMIN, (BO, "TECHNICAL_OWNER")]
+
+
 REMOVE = {
     "graphql": lambda user: graphql(user, "removeOwner", "RemoveOwnerInput", resourceUrn=TABLE, ownerUrn=BO),
     "web": lambda user: web(user, "edit/unowner", urn=TABLE, owner=BO),

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.api import ok
+from tests.support.build import owners
 from tests.support.databases import SHOP, register, sqlite_file
 from tests.support.gravitino import change
 from tests.support.parity import (
@@ -129,3 +130,10 @@ def test_a_deleted_system_is_gone_from_every_door_with_its_secrets(admin, ana, c
     assert [one["name"] for one in gravitino(admin).get("catalogs")["identifiers"]] == ["shop"]
     assert [one["name"] for one in ok(admin.get("/api/systems"))["data"]] == ["shop"]
     assert admin.site.sql("SELECT count(*) FROM secrets")[0][0] == secrets - 1
+
+
+def test_whoever_takes_over_an_ingested_system_joins_its_owners(admin, tmp_path):
+    admin.write((FOR_CRAWLS, "ownership", owners("bo")))
+    register(admin.user("cy", admin=True), sqlite_file(tmp_path / "crm.db", SHOP))
+    found = [entry["owner"] for entry in stored(admin, FOR_CRAWLS)["ownership"]["owners"]]
+    assert found == ["urn:li:corpuser:bo", "urn:li:corpuser:cy"]

@@ -11,7 +11,7 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance import owners
 from lakemark.catalog.secrets.vault import Secrets
 from lakemark.model import urns
-from lakemark.model.access import SYSTEM_KINDS
+from lakemark.model.access import SYSTEM_KINDS, Right
 from lakemark.model.codec import Json
 from lakemark.model.descriptions import homes_of, properties_of
 from lakemark.model.errors import Invalid, NotEmpty, NotFound, clip
@@ -85,7 +85,10 @@ def properties(snapshot: Snapshot, system: Node) -> dict[str, str]:
 
 @operation
 def create_system(edit: Editor, secrets: Secrets, new: NewSystem) -> Node:
-    """Its creator owns it. One that ingestion has made is taken over instead, with its assets and its owners."""
+    """Its creator owns it. One that ingestion has made is taken over instead, with its assets.
+
+    Taking one over gives no new rights: the creator joins its owners only if it could have made itself one.
+    """
     check_name(new.name)
     if new.settings and new.settings.env not in edit.registry.schema.enums["com.linkedin.common.FabricType"]:
         raise Invalid(f'there is no environment "{clip(new.settings.env)}"; use one such as PROD, DEV or TEST')
@@ -105,6 +108,8 @@ def create_system(edit: Editor, secrets: Secrets, new: NewSystem) -> Node:
     if found and found.exists and found.urn == urn_of(instance) and not _is_claimed(edit, found, new):
         urn, shown = found.urn, properties(edit, found) | shown
         description = description or edit.current(urn, homes_of(found.kind).base).get("description")
+        if Right.MANAGE | Right.REVEAL in edit.authorizer.rights(found):
+            owners.give_to_creator(edit, urn)
     else:
         # Systems that are known by an external id can share a name.
         is_name_taken = found is not None and found.exists and new.instance is None

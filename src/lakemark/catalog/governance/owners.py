@@ -88,9 +88,11 @@ def set_primary(edit: Editor, node: Node, who: str) -> None:
 
 
 def give_to_creator(edit: Editor, urn: str) -> None:
-    """With logins, whoever creates something is its first owner. Without them a name proves nothing."""
+    """With logins, whoever creates something is an owner of it. Without them a name proves nothing."""
     if edit.caller.verified and OWNERSHIP in edit.registry.entity_of(urn).aspects:
-        _store(edit, urn, [_entry(edit, Owner(edit.caller.urn))])
+        entries = _entries(edit, urn)
+        if all(entry["owner"] != edit.caller.urn for entry in entries):
+            _store(edit, urn, [*entries, _entry(edit, Owner(edit.caller.urn))])
 
 
 def _entries(edit: Editor, urn: str) -> list[Json]:

@@ -3,6 +3,7 @@
 Inheritance is worked out when reading, so tagging a system is one change.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Literal
@@ -78,15 +79,17 @@ def _in_one_statement(snapshot: Snapshot, urn: str) -> list[EffectiveTag] | None
     """None unless the URN is a visible entity's own, and lineage has brought no tag to it or above it."""
     if "\x00" in urn or (found := graph.chain_tags(unfiltered(snapshot), urn)) is None:
         return None
-    node, attached = found
-    visible = {one.id for one in snapshot.authorizer.visible([node, *(tag for _, tag in attached)])}
-    if not (node.exists and node.id in visible):
+    (node, attached), authorizer = found, snapshot.authorizer
+    if not (node.exists and authorizer.visible([node])):
         return None
-    nearest_first, carried = {node.id: node}, dict[int, list[tuple[Node, bool]]]()
+    if not attached:
+        return []
+    visible = {tag.id for tag in authorizer.visible(tag for _, tag in attached) if tag.is_present}
+    nearest_first, carried = {node.id: node}, defaultdict(list)
     for holder, tag in attached:
-        if tag.is_present and tag.id in visible:
+        if tag.id in visible:
             nearest_first.setdefault(holder.id, holder)
-            carried.setdefault(holder.id, []).append((tag, False))
+            carried[holder.id].append((tag, False))
     return inherit([*nearest_first.values()][::-1], carried)
 
 

@@ -260,10 +260,8 @@ def chain_tags(db: Connection, urn: str) -> tuple[Node, list[tuple[Node, Node]]]
     rows = sorted(cast(list[Row], db.many(*_CHAIN_TAGS, urn)))
     if not rows or any(row[3] for row in rows):
         return None
-    if not (tagged := [row for row in rows if row[2] is not None]):
-        return nodes.from_rows([rows[0][4:12]])[0], []
-    node, *ends = nodes.from_rows([rows[0][4:12], *(end for row in tagged for end in (row[4:12], row[12:]))])
-    return node, list(zip(ends[::2], ends[1::2], strict=True))
+    tagged = [(nodes.from_row(*row[4:12]), nodes.from_row(*row[12:])) for row in rows if row[2] is not None]
+    return nodes.from_row(*rows[0][4:12]), tagged
 
 
 def sources_of(db: Connection, target: int, kind: EdgeKind) -> list[int]:

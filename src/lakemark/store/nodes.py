@@ -1,6 +1,7 @@
 """Reading the tree. `nodes` holds today's rows, and `past_nodes` those that they replaced."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import msgspec
 
@@ -10,6 +11,7 @@ from lakemark.store.database import Connection
 from lakemark.store.tables import EXISTING_SQL, NODE_COLUMNS, PRESENT_SQL, prefixed
 
 _NODES = list[Node]
+_STATES = {state.value: state for state in State}
 _SELECT = f"SELECT {NODE_COLUMNS} FROM nodes"
 _COLUMN = "kind = 'schemaField'"
 # Spelled as in the partial index on `kind`, which a query has to repeat to use it.
@@ -19,6 +21,11 @@ _NOT_COLUMN = "kind <> 'schemaField'"
 def from_rows(rows: Sequence[Sequence[object]]) -> list[Node]:
     """From rows of `NODE_COLUMNS`."""
     return msgspec.convert(rows, _NODES)
+
+
+def from_row(id_: int, urn: str, kind: str, state: int, *rest: Any) -> Node:
+    """Quicker than `from_rows` for one or two."""
+    return Node(id_, urn, kind, _STATES[state], *rest)
 
 
 def _where(db: Connection, condition: str, *params: object) -> list[Node]:

@@ -80,14 +80,16 @@ def _in_one_statement(snapshot: Snapshot, urn: str) -> list[EffectiveTag] | None
     if "\x00" in urn or (found := graph.chain_tags(unfiltered(snapshot), urn)) is None:
         return None
     (node, attached), authorizer = found, snapshot.authorizer
-    if not (node.exists and authorizer.visible([node])):
-        return None
-    if not attached:
-        return []
-    visible = {tag.id for tag in authorizer.visible(tag for _, tag in attached) if tag.is_present}
+    if not authorizer.sees_everything:
+        visible = {one.id for one in authorizer.visible([node, *(tag for _, tag in attached)])}
+        if node.id not in visible:
+            return None
+        attached = [(holder, tag) for holder, tag in attached if tag.id in visible]
+    if not (node.exists and attached):
+        return [] if node.exists else None
     nearest_first, carried = {node.id: node}, defaultdict(list)
     for holder, tag in attached:
-        if tag.id in visible:
+        if tag.is_present:
             nearest_first.setdefault(holder.id, holder)
             carried[holder.id].append((tag, False))
     return inherit([*nearest_first.values()][::-1], carried)

@@ -1,6 +1,7 @@
 """The ASGI application: it names the caller and hands the request, with its raw path, to a door."""
 
 import asyncio
+import json
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -10,13 +11,16 @@ from lakemark.api.call import Call, Reply
 from lakemark.api.callers import NOBODY, local_caller, secured_caller
 from lakemark.api.door import Door
 from lakemark.catalog.catalog import Catalog
+from lakemark.catalog.core.warnings import gather_warnings
 from lakemark.model import limits
-from lakemark.model.errors import Forbidden, Invalid, LakemarkError, Overloaded, Unavailable
+from lakemark.model.errors import Forbidden, Invalid, LakemarkError, Overloaded, Unavailable, clip
 
 # Told the door, the method, the path, the status and the seconds of each request.
 Observer = Callable[[str, str, str, int, float], None]
 # SeaTunnel can send no credentials, but it can be given any URL.
 _PATH_TOKEN = re.compile(rb"/+k/([^/]*)(.*)", re.DOTALL)
+# Proxies refuse replies with long headers.
+_WARNINGS = 3
 
 
 class Gateway:
@@ -34,11 +38,13 @@ class Gateway:
         self._body_bytes = 0
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        started, status, held = time.perf_counter(), 0, 0
+        started, status, held, warnings = time.perf_counter(), 0, 0, gather_warnings()
 
         async def send_and_note(message: Any) -> None:
             nonlocal status
             status = message.get("status", status)
+            if warnings and "headers" in message:
+                message["headers"] = [*message["headers"], *map(_warning_header, warnings[:_WARNINGS])]
             await send(message)
 
         async def receive_and_count() -> Any:
@@ -105,6 +111,11 @@ class Gateway:
                 raise Forbidden("a token in the path can only read, and only below /api/metalakes")
         if b"%00" in scope["raw_path"] or b"%00" in scope["query_string"]:
             raise Invalid("the URL holds a NUL character")
+
+
+def _warning_header(text: str) -> tuple[bytes, bytes]:
+    """As JSON in ASCII, which is also one of HTTP's quoted strings."""
+    return b"warning", b"299 lakemark " + json.dumps(clip(text, 400)).encode()
 
 
 async def _by_shortcut(door: Door, scope: Any) -> Any:

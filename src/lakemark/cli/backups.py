@@ -144,7 +144,9 @@ def _print_report(report: Report) -> None:
         say(f"No faults as of revision {report.revision}: checked {checked}.")
         return
     areas = ", ".join(f"{number:,} in {area}" for area, number in report.faults.items())
-    remedy = "`lakemark reindex` mends the index" if report.faults.keys() == {"index"} else "Restore a backup"
+    remedies = {"index": "`lakemark reindex` mends the index", "access": "Each fault of access says what to do"}
+    is_damaged = report.faults.keys() - remedies.keys()
+    remedy = "Restore a backup" if is_damaged else ". ".join(remedies[area] for area in report.faults)
     say(f"Found {counted(sum(report.faults.values()), 'fault')}: {areas}. {remedy}.", "bold")
 
 

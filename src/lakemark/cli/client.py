@@ -9,11 +9,13 @@ from urllib.parse import quote
 
 import typer
 
+from lakemark.cli.output import complain
 from lakemark.model import codec
 
 if TYPE_CHECKING:
     from httpx import Response
 
+_WARNING = "299 lakemark "
 DEFAULT_URL = "http://localhost:8090"
 HOW_TO_LOG_IN = "set LAKEMARK_TOKEN, or LAKEMARK_USER with LAKEMARK_PASSWORD"
 Url = Annotated[str, typer.Option("--url", envvar="LAKEMARK_URL", help="The server.")]
@@ -100,10 +102,14 @@ class Client:
 
     def _request(self, method: str, path: str, **options: Any) -> "Response":
         try:
-            return self._http.request(method, path, **options)
+            response = self._http.request(method, path, **options)
         except self._failure as error:
             message = f"cannot reach {self._where} ({error}). Start it with `lakemark serve`, or give --url."
             raise Failed(Exit.UNAVAILABLE, message) from None
+        for warning in response.headers.get_list("warning"):
+            if warning.startswith(_WARNING):
+                complain(f"warning: {codec.decode(warning.removeprefix(_WARNING).encode())}")
+        return response
 
     def _refusal(self, response: "Response") -> Failed:
         status, media_type = response.status_code, response.headers.get("content-type", "")

@@ -98,6 +98,7 @@ VOCABULARY = frozenset(
 DEPENDENT_KINDS = frozenset(
     {"query", "assertion", "incident", "dataProcessInstance", "dataContract", "erModelRelationship", "odfAnnotation"}
 )
+OWNER_KINDS = ("corpuser", "corpGroup")
 SYSTEM_KINDS = ("dataPlatform", "dataPlatformInstance")
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Area = Literal["file", "log", "values", "tree", "edges", "index"]
+Area = Literal["file", "log", "values", "tree", "edges", "access", "index"]
 _LISTED_PER_AREA = 50
 
 

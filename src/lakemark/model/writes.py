@@ -82,6 +82,8 @@ class Receipt(Struct):
     revision: int
     changed: int
     unchanged: int
+    # What the writer should know of what it has done.
+    warnings: list[str] = []
 
 
 def upsert(urn: str, aspect: str, value: Any) -> Proposal:

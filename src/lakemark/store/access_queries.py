@@ -43,12 +43,15 @@ def confidential(db: Connection) -> set[int]:
 
 
 def owned_by(db: Connection, owners: Collection[str]) -> set[int]:
-    source = "nodes o CROSS JOIN edges e WHERE o.urn IN ?list AND e.target = o.id AND e.aspect = 'ownership'"
+    # An owner's role is named by an edge of the same aspect.
+    owns = "e.aspect = 'ownership' AND e.relationship = 'OwnedBy'"
+    source = f"nodes o CROSS JOIN edges e WHERE o.urn IN ?list AND e.target = o.id AND {owns}"
     return {row[0] for row in db.many("e.source", source, list(owners))}
 
 
-def any_owned(db: Connection, nodes: Collection[int]) -> bool:
-    return bool(db.rows("SELECT 1 FROM aspects WHERE node IN ?list AND aspect = 'ownership' LIMIT 1", list(nodes)))
+def any_owned_or_confidential(db: Connection, nodes: Collection[int]) -> bool:
+    sql = "SELECT 1 FROM aspects WHERE node IN ?list AND aspect IN ('ownership', 'confidentiality') LIMIT 1"
+    return bool(db.rows(sql, list(nodes)))
 
 
 def places(db: Connection, ids: Collection[int]) -> Sequence[Sequence[Any]]:
@@ -56,11 +59,35 @@ def places(db: Connection, ids: Collection[int]) -> Sequence[Sequence[Any]]:
     return db.many("id, parent, kind", "nodes WHERE id IN ?list", list(ids)) if ids else []
 
 
-def subjects(db: Connection, ids: Collection[int]) -> list[Sequence[Any]]:
-    """(node, then id, parent and kind) for everything that the nodes name, or once did."""
+def subjects(db: Connection, ids: Collection[int], at: int | None = None) -> list[Sequence[Any]]:
+    """(node, then id, parent and kind) for everything that the nodes name, or once did.
+
+    With `at`, what the nodes that had been written by that revision have named since is left out.
+    """
     joined = "e CROSS JOIN nodes n WHERE e.source IN ?list AND n.id = e.target"
+    if at is not None:
+        was_written = f"EXISTS (SELECT 1 FROM aspects WHERE node = e.source AND created <= {at:d})"
+        joined += f" AND (e.since <= {at:d} OR NOT {was_written})"
     columns = "e.source, n.id, n.parent, n.kind"
     return [row for table in ("edges", "past_edges") for row in db.many(columns, f"{table} {joined}", list(ids))]
+
+
+def sibling_columns(db: Connection, columns: Collection[int]) -> Sequence[Sequence[Any]]:
+    """(id, table, name) for the columns, and for all others of their tables."""
+    tables = "SELECT parent FROM nodes WHERE id IN ?list AND kind = 'schemaField'"
+    return db.many("id, parent, name", f"nodes WHERE parent IN ({tables}) AND kind = 'schemaField'", list(columns))
+
+
+def may_have_restricted_columns(db: Connection, tables: Collection[int]) -> bool:
+    """Whether a column of theirs has a grant, a tag or confidentiality, or had one until it was dropped."""
+    tests = (
+        f"SELECT 1 FROM edges WHERE source = n.id AND role IN ({EdgeKind.TAG}, {EdgeKind.CONFIDENTIAL})",
+        "SELECT 1 FROM flows WHERE node = n.id",
+        "SELECT 1 FROM grants WHERE node = n.id",
+    )
+    has_one = " OR ".join([f"n.state NOT IN {PRESENT_SQL}", *(f"EXISTS ({test})" for test in tests)])
+    sql = f"SELECT 1 FROM nodes n WHERE n.parent IN ?list AND n.kind = 'schemaField' AND ({has_one}) LIMIT 1"
+    return bool(db.rows(sql, list(tables)))
 
 
 def metalakes(db: Connection) -> list[int]:

@@ -73,6 +73,17 @@ def grants_on(db: Connection, nodes: Collection[int]) -> list[GrantRow]:
     return _grants(db, "node IN ?list", list(nodes)) if nodes else []
 
 
+def tag_rules(db: Connection, tags: Collection[int]) -> dict[int, str]:
+    """By tag, the rules that name it, in words."""
+    sql = "SELECT g.node, r.name, g.effect, g.privilege FROM grants g JOIN roles r ON r.id = g.role"
+    found: dict[int, list[str]] = {}
+    for tag, role, effect, privilege in (
+        db.rows(f"{sql} WHERE g.node IN ?list AND g.by_tag = 1", list(tags)) if tags else ()
+    ):
+        found.setdefault(tag, []).append(f'the rule "{effect} {privilege}" of the role "{role}"')
+    return {tag: " and ".join(sorted(rules)) for tag, rules in found.items()}
+
+
 def restrictions(db: Connection) -> list[GrantRow]:
     return _grants(db, "effect = 'only'")
 

@@ -11,6 +11,7 @@ from lakemark.catalog.assets.entity_details import header_of
 from lakemark.catalog.core.snapshot import Snapshot, Transaction
 from lakemark.catalog.governance import glossary, owners, tag_propagation, tags
 from lakemark.catalog.governance.glossary import TERM, TERM_GROUP
+from lakemark.model.access import OWNER_KINDS
 from lakemark.model.records import Node
 from lakemark.web.forms import Form, no_form
 from lakemark.web.pages import page, read, see, write
@@ -23,7 +24,7 @@ _FORMS: dict[str, Callable[[Snapshot], list[Node]]] = {
     "name": lambda snapshot: [],
     "tag": lambda snapshot: snapshot.tags(None),
     "term": lambda snapshot: snapshot.of_kind(TERM),
-    "owner": lambda snapshot: [node for kind in owners.OWNER_KINDS for node in snapshot.of_kind(kind)],
+    "owner": lambda snapshot: [node for kind in OWNER_KINDS for node in snapshot.of_kind(kind)],
 }
 
 

@@ -5,16 +5,17 @@ from typing import Any
 from litestar import get
 
 from lakemark.api.call import Call, Reply
+from lakemark.catalog.access.roles import rules_naming
 from lakemark.catalog.assets import browsing
 from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.entity_details import EntityDetails, details_of, header_of
 from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance.glossary import TERM, TERM_GROUP
-from lakemark.catalog.governance.owners import OWNER_KINDS
 from lakemark.catalog.governance.tag_inheritance import effective_tags
 from lakemark.catalog.lineage.neighbours import neighbours
 from lakemark.model import propagation
+from lakemark.model.access import OWNER_KINDS
 from lakemark.model.errors import NotFound
 from lakemark.model.queries import Criterion, Search
 from lakemark.model.records import State
@@ -71,7 +72,8 @@ async def overview(request: Call) -> Reply:
         sides = {"Reads": True, "Feeds": False} if node.kind in _KNOWN_BY_LINEAGE else {}
         beside = {side: neighbours(snapshot, details.subject, up, Window(0, _NEIGHBOURS)) for side, up in sides.items()}
         children = cards(snapshot, found.nodes, details.subject.at)
-        return details, {"children": children, "cursor": found.cursor, "beside": beside}
+        rules = rules_naming(snapshot, node) if node.kind == "tag" else None
+        return details, {"children": children, "cursor": found.cursor, "beside": beside, "rules": rules}
 
     details, below = await read(request, work)
     return await page(

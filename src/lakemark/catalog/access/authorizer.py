@@ -1,11 +1,11 @@
 """One caller's rights in one snapshot. Every read of the catalog is filtered through this."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cache
 from typing import Any, TypeVar
 
+from lakemark.catalog.access.closed_columns import column_filters
 from lakemark.catalog.access.effective_permissions import (
     EffectivePermissions,
     Mask,
@@ -13,11 +13,12 @@ from lakemark.catalog.access.effective_permissions import (
     parent_of,
     permissions_of,
 )
-from lakemark.model import access, urns
+from lakemark.model import access, codec, urns
 from lakemark.model.access import DEPENDENT_KINDS, EVERY_RIGHT, Right
+from lakemark.model.column_paths import ColumnFilter
 from lakemark.model.errors import Forbidden, clip
 from lakemark.model.records import Caller, Node
-from lakemark.store import access_queries, nodes
+from lakemark.store import access_queries, aspects, nodes
 from lakemark.store.database import Connection
 
 K = TypeVar("K")
@@ -28,6 +29,8 @@ _VISIBLE_WITH = {
     **dict.fromkeys(access.SYSTEM_KINDS, Right.READ | Right.SEE_SYSTEM),
     "container": Right.READ | Right.SEE_CONTAINER,
 }
+# These can name a column by its path alone, and are hidden with it.
+_ABOUT_COLUMNS = ("assertion", "erModelRelationship")
 _OWNER = allowing(access.OWNER)
 _CACHED_MASKS = 500_000
 _CACHED_ANSWERS = 20_000
@@ -57,16 +60,20 @@ class Authorizer:
         self._inherited = self.permissions.inherited_masks if self.permissions and self._shares else {}
         self._created: set[int] = set()
         self._old_rows: Mapping[int, Node] = {}
+        self._judged_at: int | None = None
 
     def note_created(self, ids: Iterable[int]) -> None:
         """For the rest of a transaction, the caller has an owner's rights on what it has created."""
         self._created.update(ids)
         self._inherited = {}
 
-    def with_old_rows(self, old_rows: Mapping[int, Node]) -> "Authorizer":
-        """For judging a commit that is already stored: the nodes that it moved count as where they were."""
+    def with_old_rows(self, old_rows: Mapping[int, Node], revision: int) -> "Authorizer":
+        """For judging a commit that is already stored, and that began at `revision`.
+
+        The nodes that it moved count as where they were, and a query or a run as about what it was about.
+        """
         other = copy(self)
-        other._old_rows, other._inherited = old_rows, {}
+        other._old_rows, other._inherited, other._judged_at = old_rows, {}, revision
         return other
 
     def rights_at(self, places: Sequence[Place]) -> dict[int, Right]:
@@ -160,16 +167,19 @@ class Authorizer:
             hidden |= {urn for urn, table in tables.items() if table in owners and table not in clear}
         return hidden
 
-    def hidden_columns(self, tables: Collection[int]) -> dict[int, set[str]]:
-        """By table, the field paths of its hidden columns, as a URN spells them. Former ones too."""
-        paths: dict[int, set[str]] = defaultdict(set)
-        if self.permissions and (concerned := [id_ for id_ in tables if id_ in self.permissions.with_hidden_columns]):
-            columns = {node.id: node for node in nodes.columns_of(self._db, concerned)}
-            hidden = columns.keys() - {node.id for node in self.visible(columns.values())}
-            for id_, urn in [(id_, columns[id_].urn) for id_ in hidden] + access_queries.former_urns(self._db, hidden):
-                if parts := urns.split_column(urn):
-                    paths[columns[id_].parent or 0].add(parts[1])
-        return dict(paths)
+    def column_filters(self, ids: Collection[int]) -> dict[int, ColumnFilter]:
+        """For the tables that have hidden columns, and for the assertions about such tables."""
+        if self.permissions is None or not (concerned := self.permissions.with_hidden_columns):
+            return {}
+        tables_of = {id_: {id_} for id_ in ids if id_ in concerned}
+        others = access_queries.places(self._db, [id_ for id_ in ids if id_ not in concerned])
+        about = [id_ for id_, _, kind in others if kind in _ABOUT_COLUMNS]
+        for id_, subject, _, _ in access_queries.subjects(self._db, about, self._judged_at) if about else ():
+            tables_of.setdefault(id_, set()).add(subject)
+        wanted = {id_: tables for id_, tables in tables_of.items() if not concerned.isdisjoint(tables)}
+        if not wanted:
+            return {}
+        return column_filters(self._db, wanted, lambda columns: {node.id for node in self.visible(columns)})
 
     def _parent(self, id_: int, stored: int | None) -> int | None:
         return self._old_rows[id_].parent if id_ in self._old_rows else stored
@@ -205,7 +215,7 @@ class Authorizer:
         ignored = access.VOCABULARY | DEPENDENT_KINDS | {*access.SYSTEM_KINDS, "metalake"}
         links = [
             (dependent, (subject, parent, kind))
-            for dependent, subject, parent, kind in access_queries.subjects(self._db, dependents)
+            for dependent, subject, parent, kind in access_queries.subjects(self._db, dependents, self._judged_at)
             if kind not in ignored
         ]
         rights = self.rights_at(list({place for _, place in links}))
@@ -214,6 +224,11 @@ class Authorizer:
             common[dependent] = common.get(dependent, EVERY_RIGHT) & rights[subject]
         for dependent, shared in common.items():
             found[dependent] = found[dependent] | shared if is_visible(shared) else Right.NONE
+        concerned = self.permissions.with_hidden_columns if self.permissions else ()
+        if filters := self.column_filters({dependent for dependent, (id_, _, _) in links if id_ in concerned}):
+            for dependent, _, body in aspects.values_of(self._db, filters):
+                if filters[dependent].hides_part_of(codec.decode(body)):
+                    found[dependent] = Right.NONE
 
 
 def _rights_on_kind(permissions: EffectivePermissions, mask: Mask, kind: str) -> Right:

@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from lakemark.model import access, urns
 from lakemark.model.access import EVERY_RIGHT, Holder, Right
+from lakemark.model.column_paths import column_key, key_and_parents
 from lakemark.model.records import Caller
 from lakemark.store import access_queries, accounts, roles
 from lakemark.store.database import Connection
@@ -149,12 +150,28 @@ def _work_out(db: Connection, caller: Caller, epoch: int) -> EffectivePermission
     add(access_queries.owned_by(db, owners), allowing(access.OWNER))
     add(access_queries.confidential(db), IS_CONFIDENTIAL)
     add(caller.catalogs or (), IN_SCOPE)
+    _spread_over_columns(db, masks)
 
     is_scoped = caller.catalogs is not None
     permissions = EffectivePermissions(epoch, is_scoped, dict(masks), metalakes=access_queries.metalakes(db))
     enrolled = [*roles.metalakes_of(db, [holder.key for holder in holders]), access_queries.DEFAULT_METALAKE_ID]
     _walk_up(db, permissions, [] if is_scoped else enrolled)
     return permissions
+
+
+def _spread_over_columns(db: Connection, masks: dict[int, Mask]) -> None:
+    """What restricts a column restricts its other spellings, and the columns nested in it, which are its siblings."""
+    restricted = {id_: mask & _ANY_RESTRICTION for id_, mask in masks.items() if mask & _ANY_RESTRICTION}
+    columns = access_queries.sibling_columns(db, restricted) if restricted else ()
+    keys = {name: list(key_and_parents(column_key(name))) for name in {name for _, _, name in columns}}
+    by_key: dict[tuple[int, str], Mask] = defaultdict(int)
+    for id_, table, name in columns:
+        if id_ in restricted and keys[name]:
+            by_key[table, keys[name][0]] |= restricted[id_]
+    for id_, table, name in columns:
+        for key in keys[name]:
+            if (table, key) in by_key:
+                masks[id_] |= by_key[table, key]
 
 
 def _walk_up(db: Connection, permissions: EffectivePermissions, enrolled: list[int]) -> None:

@@ -8,16 +8,18 @@ from msgspec import structs
 
 from lakemark.catalog.access.authorizer import Authorizer
 from lakemark.model import access, codec, urns
+from lakemark.model.codec import Json
+from lakemark.model.column_paths import ColumnFilter, is_path_field
 from lakemark.model.columns import SCHEMA
 from lakemark.model.definitions import Type
 from lakemark.model.records import Aspect, Change, Transition
 from lakemark.model.registry import AspectType, Registry
+from lakemark.model.schema import shape_of
 
 _URN = re.compile(rb'("urn:li:([A-Za-z0-9_]+):[^"\\]*+(?:\\.[^"\\]*+)*+")')
 # A platform's name is in the URN of each of its datasets.
 _PLATFORM = frozenset({b"dataPlatform"})
 _VOCABULARY = _PLATFORM | {kind.encode() for kind in access.VOCABULARY}
-_PATH_FIELDS = frozenset({"fieldPath", "fieldPaths", "primaryKeys", "fieldName", "fieldNames", "nestedIn"})
 # Optional in the model, but an entry of column lineage says nothing without them.
 _ESSENTIAL = ("upstreams", "downstreams")
 _BLANK_SCHEMA = {"com.linkedin.schema.OtherSchema": {"rawSchema": ""}}
@@ -31,23 +33,32 @@ def redacted(authorizer: Authorizer, registry: Registry, values: Sequence[Value]
     if authorizer.permissions is None or authorizer.sees_everything:
         return [body for _, _, body in values]
     always_open = _PLATFORM if authorizer.permissions.hides_vocabulary else _VOCABULARY
-    named = [
-        [codec.decode(text) for text, kind in _URN.findall(body) if kind not in always_open] if body else []
-        for _, _, body in values
-    ]
+    named = [_named(body, always_open) if body else [] for _, _, body in values]
     hidden = authorizer.hidden_urns({urn for some in named for urn in some if "\x00" not in urn})
-    columns = (
-        authorizer.hidden_columns({node for node, _, _ in values}) if authorizer.permissions.with_hidden_columns else {}
-    )
+    columns = authorizer.column_filters({node for node, _, _ in values})
     if not (hidden or columns):
         return [body for _, _, body in values]
     bodies = []
     for (node, name, body), own in zip(values, named, strict=True):
         if body and (node in columns or not hidden.isdisjoint(own)) and not name.endswith("Key"):
             aspect = registry.aspects.get(name)
-            body = _Redactor(aspect, hidden, columns.get(node, ())).whole(body) if aspect else None
+            body = _Redactor(aspect, hidden, columns.get(node)).whole(body) if aspect else None
         bodies.append(body)
     return bodies
+
+
+def _named(body: bytes, always_open: Collection[bytes]) -> list[str]:
+    found = [codec.decode(text) for text, kind in _URN.findall(body) if kind not in always_open]
+    if b'"parentField"' in body:
+        specs = codec.decode(body).get("foreignKeysSpecs", {}).values()
+        found += filter(None, (_foreign_column(key) for spec in specs for key in spec["foreignKey"].values()))
+    return found
+
+
+def _foreign_column(record: Json) -> str | None:
+    """The older form of a foreign key names another table's column in two fields."""
+    table, path = record.get("parentDataset"), record.get("parentField")
+    return urns.column(table, path) if isinstance(table, str) and isinstance(path, str) else None
 
 
 def redact_aspects(authorizer: Authorizer, registry: Registry, held: dict[int, dict[str, Aspect]]) -> None:
@@ -93,33 +104,51 @@ def _decoded(body: bytes | None) -> Any:
 class _Redactor:
     """Drops the nearest array entry or optional field around each hidden URN and column name."""
 
-    def __init__(self, aspect: AspectType, hidden: Collection[str], paths: Collection[str]) -> None:
-        self._aspect, self._hidden, self._paths = aspect, hidden, paths
+    def __init__(self, aspect: AspectType, hidden: Collection[str], columns: ColumnFilter | None) -> None:
+        self._aspect, self._hidden, self._columns = aspect, hidden, columns
 
     def whole(self, body: bytes) -> bytes | None:
-        value = self._kept(self._aspect.record, codec.decode(body), "", in_entry=False)
+        value = self._kept(self._aspect.record, codec.decode(body), "", "", in_entry=False)
         if value is _LOST:
             return None
-        if self._paths and self._aspect.name == SCHEMA:
+        if self._columns and self._aspect.name == SCHEMA:
+            # These spell out what a table, or a struct, has inside.
             value.update(platformSchema=_BLANK_SCHEMA, hash="")
+            for field in value["fields"]:
+                if self._columns.holds_closed(field["fieldPath"]):
+                    field["nativeDataType"] = field["nativeDataType"].partition("<")[0].partition("(")[0]
+                    field.pop("jsonProps", None)
         return codec.encode(value)
 
-    def _kept(self, type_: Type | None, value: Any, name: str, in_entry: bool) -> Any:
+    def _hides(self, text: str, name: str, holder: str) -> bool:
+        if text in self._hidden or self._columns is None:
+            return text in self._hidden
+        # The samples of a struct have the values of its parts.
+        has_values = self._aspect.timeseries and is_path_field(name, holder)
+        return self._columns.hides_text(text, name, holder) or (has_values and self._columns.holds_closed(text))
+
+    def _kept(self, type_: Type | None, value: Any, name: str, holder: str, in_entry: bool) -> Any:
         schema = self._aspect.schema
         if isinstance(value, str):
-            is_hidden = value in self._hidden or (name in _PATH_FIELDS and urns.escape(value) in self._paths)
-            return _LOST if is_hidden else value
+            return _LOST if self._hides(value, name, holder) else value
         if isinstance(value, list):
             inner = schema.child(type_, "*")
-            items = [kept for item in value if (kept := self._kept(inner, item, name, True)) is not _LOST]
+            items = [kept for item in value if (kept := self._kept(inner, item, name, holder, True)) is not _LOST]
             return _LOST if in_entry and value and not items else items
         if not isinstance(value, dict):
             return value
+        if _foreign_column(value) in self._hidden:
+            return _LOST
         fields, result = schema.fields_of(type_) or {}, {}
         for key, item in value.items():
-            kept = _LOST if key in self._hidden else self._kept(schema.child(type_, key), item, key, in_entry)
+            kept = _LOST if key in self._hidden else self._kept(schema.child(type_, key), item, key, name, in_entry)
             if kept is not _LOST:
                 result[key] = kept
-            elif (key in fields and fields[key].required) or key in _ESSENTIAL or key in _PATH_FIELDS:
+            elif (
+                shape_of(type_, "union")
+                or (key in fields and fields[key].required)
+                or key in _ESSENTIAL
+                or is_path_field(key, name)
+            ):
                 return _LOST
         return result

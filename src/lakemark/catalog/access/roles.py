@@ -63,6 +63,13 @@ def roles_in(snapshot: Snapshot, metalake: Node) -> list[Role]:
     return [role for role in found.values() if oversees or role.holders or role.creator == snapshot.caller.name]
 
 
+def rules_naming(snapshot: Snapshot, tag: Node) -> str | None:
+    """In words, for those who might change the tag."""
+    if Right.WRITE not in snapshot.authorizer.rights(tag):
+        return None
+    return roles.tag_rules(unfiltered(snapshot), [tag.id]).get(tag.id)
+
+
 def role_named(snapshot: Snapshot, metalake: Node, name: str) -> Role | None:
     return next((role for role in roles_in(snapshot, metalake) if role.name == name), None)
 

@@ -1,22 +1,22 @@
 """Whether a caller may make a change. It judges what a commit has really done, so every door is held to one rule."""
 
-from collections.abc import Collection, Sequence
-from typing import NoReturn
+from collections.abc import Iterable, Sequence
 
 from lakemark.catalog.access.authorizer import Authorizer
+from lakemark.catalog.access.closed_columns import column_filters
+from lakemark.catalog.access.effect_guard import EffectGuard, refuse
 from lakemark.catalog.access.effective_permissions import parent_of
 from lakemark.model import access, urns
 from lakemark.model.access import Right
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS
 from lakemark.model.errors import Forbidden, clip
-from lakemark.model.records import EdgeKind, Node, State
+from lakemark.model.records import Node, State
 from lakemark.model.structures import CONFIDENTIALITY
 from lakemark.model.writes import Op, Write
-from lakemark.store import access_queries, graph, nodes, roles, secrets
+from lakemark.store import access_queries, graph, nodes, roles, secrets, tag_propagation
 from lakemark.store.commit.workspace import Touched, Workspace
 from lakemark.store.database import Connection
-from lakemark.store.tables import EdgeRow
 
 _TAGS, _POLICIES, _OWNERS = "globalTags", "policies", "ownership"
 _CREATING = {"system": Right.CREATE_SYSTEM, "container": Right.CREATE_CONTAINER, "asset": Right.CREATE_ASSET}
@@ -24,15 +24,6 @@ _CREATING_KIND = {"tag": Right.CREATE_TAG, "policy": Right.CREATE_POLICY, "funct
 _ABOVE_SECRETS = (*access.SYSTEM_KINDS, "metalake", "source")
 # Whoever can change where a system's password is sent can have the password. These aspects say nothing of that.
 _HARMLESS = frozenset({_TAGS, _POLICIES, "glossaryTerms", "domains", "status", "institutionalMemory", "classifiers"})
-
-
-def _refuse(authorizer: Authorizer, what: str, node: Node, why: str = "") -> NoReturn:
-    raise Forbidden(f"{clip(authorizer.caller.name)} may not {what} {clip(node.urn)}{why}")
-
-
-def _statement(edge: EdgeRow) -> tuple[object, ...]:
-    """What an edge says, without its note: an edge whose note changes is ended and added again."""
-    return edge.origin, edge.aspect, edge.source, edge.relationship, edge.target
 
 
 def check_targets(db: Connection, authorizer: Authorizer, writes: Sequence[Write]) -> None:
@@ -43,7 +34,7 @@ def check_targets(db: Connection, authorizer: Authorizer, writes: Sequence[Write
         node = found.get(write.proposal.urn)
         only_names = write.aspect is write.entity.key and write.proposal.op is not Op.DELETE
         if node is not None and node.exists and not rights[node.id] & Right.VISIBLE and not only_names:
-            _refuse(authorizer, "change", node)
+            raise Forbidden(f"{clip(authorizer.caller.name)} may not make change {write.number}: its entity is hidden")
 
 
 def check_commit(authorizer: Authorizer, work: Workspace) -> None:
@@ -54,7 +45,7 @@ def check_commit(authorizer: Authorizer, work: Workspace) -> None:
 class _Guard:
     def __init__(self, authorizer: Authorizer, work: Workspace) -> None:
         self._authorizer, self._work, self._db = authorizer, work, work.db
-        self._before = authorizer.with_old_rows(work.replaced)
+        self._before = authorizer.with_old_rows(work.replaced, work.start)
         self._changed = work.logged()
         self._born = {id_ for id_ in self._changed if self._is_born(work.by_id[id_])}
         self._made = {id_ for id_ in self._born if not self._is_only_named(work.by_id[id_])}
@@ -73,10 +64,10 @@ class _Guard:
         for touched in work.touched.values():
             if CONFIDENTIALITY in touched.changed and self._turns_confidentiality(touched):
                 self._need(touched.node, Right.CONFIDENTIAL, "change the confidentiality of")
-        self._check_edges()
+        EffectGuard(self._before, work).check()
 
     def _read_rights(self) -> None:
-        self._before = self._authorizer.with_old_rows(self._work.replaced)
+        self._before = self._authorizer.with_old_rows(self._work.replaced, self._work.start)
         self._rights = self._before.rights_on(self._work.by_id.values())
 
     def _was(self, node: Node) -> Node:
@@ -95,7 +86,7 @@ class _Guard:
 
     def _need(self, node: Node, needed: Right, what: str, why: str = "") -> None:
         if needed not in self._rights[node.id]:
-            _refuse(self._authorizer, what, node, why)
+            refuse(self._before, what, node, why)
 
     def _may_add(self, touched: Touched, parent: int | None) -> bool:
         node = touched.node
@@ -115,10 +106,10 @@ class _Guard:
         if node.kind in access.DEPENDENT_KINDS and self._rights[node.id] & Right.WRITE:
             return
         if not self._may_add(touched, node.parent):
-            _refuse(self._authorizer, "create", node, ", or not in that place")
+            refuse(self._before, "create", node, ", or not in that place")
         # The newcomer will read the history of what had the URN before.
         if was.state == State.HARD_DELETED and not (self._may_add(touched, was.parent) and self._is_clear(node)):
-            _refuse(self._authorizer, "create", node)
+            refuse(self._before, "create", node)
 
     def _is_clear(self, node: Node) -> bool:
         permissions = self._authorizer.permissions
@@ -132,7 +123,7 @@ class _Guard:
         touched, changed = self._work.touched.get(node.id), self._changed[node.id]
         self._need(node, Right.VISIBLE, "change")
         if not self._rights[node.id] & Right.WRITE and not (touched and self._only_applies(touched)):
-            _refuse(self._authorizer, "change", node)
+            refuse(self._before, "change", node)
         # Only timeseries points were deleted.
         if touched is None:
             return
@@ -140,7 +131,7 @@ class _Guard:
         if is_deleted:
             is_part = node.kind == urns.COLUMN
             if not (is_part or self._rights[node.id] & Right.MANAGE or self._may_add(touched, self._was(node).parent)):
-                _refuse(self._authorizer, "delete", node)
+                refuse(self._before, "delete", node)
         elif _OWNERS in changed and self._owners(touched, old=True) != self._owners(touched, old=False):
             self._need(
                 node,
@@ -154,25 +145,32 @@ class _Guard:
             and secrets.of_node(self._db, node.id)
         ):
             self._need(node, Right.REVEAL, "change", ", as it has secrets that it may not see")
-        closed = self._closed_columns(node)
-        if closed and self._entries(touched, closed, old=True) != self._entries(touched, closed, old=False):
+        if is_deleted and node.state == State.UNDECLARED and self._bears_on_rights(touched):
+            self._need(node, Right.MANAGE, "delete", ", which would change who has rights on what it holds")
+        if self._alters_closed_columns(touched):
             why = ": it would alter columns that are hidden or locked; use a patch"
-            _refuse(self._authorizer, "make this change to", node, why)
+            refuse(self._before, "make this change to", node, why)
         if not is_deleted and self._was(node).parent != node.parent:
             self._check_move(touched)
 
-    def _closed_columns(self, table: Node) -> set[str]:
-        permissions = self._authorizer.permissions
+    def _bears_on_rights(self, touched: Touched) -> bool:
+        return bool(self._owners(touched, old=True) or roles.grants_on(self._db, [touched.node.id]))
+
+    def _alters_closed_columns(self, touched: Touched) -> bool:
+        permissions, table = self._authorizer.permissions, touched.node.id
         if permissions is None or not (
-            table.id in permissions.with_hidden_columns or table.id in permissions.with_denied_columns
+            table in permissions.with_hidden_columns or table in permissions.with_denied_columns
         ):
-            return set()
-        needed = Right.VISIBLE | self._rights[table.id] & Right.WRITE
-        columns = nodes.columns_of(self._db, [table.id])
-        rights = self._before.rights_on(columns)
-        closed = {node.id: node.urn for node in columns if needed not in rights[node.id]}
-        spellings = (*closed.values(), *(urn for _, urn in access_queries.former_urns(self._db, closed)))
-        return {parts[1] for urn in spellings if (parts := urns.split_column(urn))}
+            return False
+        needed = Right.VISIBLE | self._rights[table] & Right.WRITE
+
+        def open_ids(columns: Iterable[Node]) -> set[int]:
+            return {id_ for id_, rights in self._before.rights_on(columns).items() if needed in rights}
+
+        closed = column_filters(self._db, {table: [table]}, open_ids)[table]
+        was_closed = closed.hides if table in permissions.with_hidden_columns else closed.covers
+        old = [entry for entry in self._entries(touched, old=True) if was_closed(entry["fieldPath"])]
+        return old != [e for e in self._entries(touched, old=False) if closed.covers(e["fieldPath"]) or e in old]
 
     def _value(self, touched: Touched, aspect: str, old: bool) -> Json:
         return (self._work.old_value if old else self._work.value)(touched.node, aspect)
@@ -184,11 +182,11 @@ class _Guard:
         old, new = (bool(self._value(touched, CONFIDENTIALITY, old).get("confidential")) for old in (True, False))
         return old != new
 
-    def _entries(self, touched: Touched, paths: Collection[str], old: bool) -> list[Json]:
+    def _entries(self, touched: Touched, old: bool) -> list[Json]:
         listed = (
             e for aspect, array in COLUMN_ARRAYS.items() for e in self._value(touched, aspect, old).get(array, ())
         )
-        return sorted((e for e in listed if urns.escape(e["fieldPath"]) in paths), key=lambda e: e["fieldPath"])
+        return sorted(listed, key=lambda entry: entry["fieldPath"])
 
     def _only_applies(self, touched: Touched) -> bool:
         """Attaching tags or policies needs the right to apply them, on the entity or on each of those."""
@@ -214,7 +212,7 @@ class _Guard:
         """A move changes whose grants, owners and tag rules reach the entity."""
         node, old_parent = touched.node, self._was(touched.node).parent
         if not self._may_add(touched, node.parent):
-            _refuse(self._authorizer, "move", node, " to that place")
+            refuse(self._before, "move", node, " to that place")
         chains = [
             set(
                 nodes.with_ancestors(
@@ -225,34 +223,10 @@ class _Guard:
         ]
         passed = chains[0] ^ chains[1]
         tags = {one.tag for one in graph.attachments(self._db, passed)}
-        if roles.grants_on(self._db, passed | tags) or access_queries.any_owned(self._db, passed):
+        tags |= {tag for _, tag in tag_propagation.reached(self._db, passed)}
+        if roles.grants_on(self._db, passed | tags) or access_queries.any_owned_or_confidential(self._db, passed):
             self._need(node, Right.MANAGE, "move", ", which would change who has rights on it")
         at_stake = self._authorizer.rights(node) & Right.CONFIDENTIAL | (
             Right.REVEAL if node.kind in _ABOVE_SECRETS else Right.NONE
         )
         self._need(node, at_stake, "move", ", which would give it rights that it lacks")
-
-    def _check_edges(self) -> None:
-        work = self._work
-        added = {(edge.source, edge.target) for edge in work.added_edges if edge.kind == EdgeKind.TAG}
-        ended = {(edge.source, edge.target) for edge in work.ended_edges if edge.kind == EdgeKind.TAG}
-        gained, lost = (added - ended) | {*work.added_flows}, (ended - added) | {*work.ended_flows}
-        stakes: dict[int, Right] = {}
-        for grant in roles.grants_on(self._db, {tag for _, tag in gained | lost}):
-            privilege = access.PRIVILEGES[grant.privilege]
-            pairs, bits = (gained, privilege.allows) if grant.effect == "allow" else (lost, privilege.denies)
-            for holder in (holder for holder, tag in pairs if grant.by_tag and tag == grant.node):
-                stakes[holder] = stakes.get(holder, Right.NONE) | bits & (Right.READ | Right.WRITE)
-        for holder, rights in self._before.rights_of(stakes).items():
-            if stakes[holder] not in rights:
-                why = "it would change a tag that gives or withholds rights that the caller lacks"
-                raise Forbidden(f"{clip(self._authorizer.caller.name)} may not make this change: {why}")
-        # What was read without its hidden parts must not be written back so.
-        restated = {_statement(edge) for edge in work.added_edges}
-        dropped = [e for e in work.ended_edges if _statement(e) not in restated and work.aspects.get(e.origin)]
-        ends = nodes.by_ids(self._db, {end for edge in dropped for end in (edge.source, edge.target)})
-        hidden = {id_ for id_, node in ends.items() if node.exists} - self._before.visible_ids(ends)
-        for edge in dropped:
-            if not hidden.isdisjoint((edge.source, edge.target)):
-                why = f": its {edge.aspect} names things that are hidden, which would be lost; use a patch"
-                _refuse(self._authorizer, "make this change to", work.by_id[edge.origin], why)

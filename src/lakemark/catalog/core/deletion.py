@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from lakemark.catalog.access.effect_guard import refuse_rule_change
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
@@ -12,7 +13,7 @@ from lakemark.model import urns, writes
 from lakemark.model.columns import SCHEMA
 from lakemark.model.links import without_reference
 from lakemark.model.records import Node
-from lakemark.store import graph, nodes, points
+from lakemark.store import graph, nodes, points, roles
 
 _STATUS = "status"
 
@@ -78,6 +79,11 @@ def delete_entity(edit: Editor, urn: str) -> Deleted:
 def delete_everywhere(edit: Editor, node: Node) -> None:
     """Hard-delete something that is attached to others, such as a tag, and take it off them by any of its URNs."""
     db = unfiltered(edit)
+    # The guard would refuse it too, but at the first holder, and so with less to say.
+    if edit.caller.limited and (rules := roles.tag_rules(db, [node.id])):
+        refuse_rule_change(
+            edit.authorizer, f'deleting the tag "{node.name}" changes what is covered by {rules[node.id]}'
+        )
     for urn in (node.urn, *(alias.urn for alias in nodes.aliases_of(db, [node.id]))):
         edit.flush()
         remove_references(edit, urn, [Referrer(*row) for row in graph.referrers(db, node.id)])

@@ -35,6 +35,7 @@ class Editor(Transaction):
 
     def __init__(self, transaction: Transaction) -> None:
         super().__init__(unfiltered(transaction), transaction.registry, transaction.caller, transaction.authorizer)
+        self.warnings = transaction.warnings
         # None deletes the aspect.
         self._pending: dict[tuple[str, str], Json | None] = {}
         # By URN, all of the stored values of entities that were read in bulk.
@@ -99,7 +100,9 @@ class Editor(Transaction):
         if self.caller.limited:
             write_guard.check_targets(self._db, self.authorizer, batch.writes)
             inspect = partial(write_guard.check_commit, self.authorizer)
-        return commit(self._db, self.registry, [batch], inspect)[0]
+        receipt = commit(self._db, self.registry, [batch], inspect)[0]
+        self.warnings += receipt.warnings
+        return receipt
 
     def _commit(self, proposals: Sequence[Proposal], ingestion: bool = False) -> Receipt:
         return self.commit(Batch(writes.prepare(self.registry, proposals), self.caller.urn, ingestion))

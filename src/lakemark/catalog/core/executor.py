@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 from lakemark.catalog.core.snapshot import Snapshot, Transaction
+from lakemark.catalog.core.warnings import warn
 from lakemark.model.records import Caller
 from lakemark.store.store import Store
 
@@ -29,7 +30,9 @@ class Executor:
 
     async def write(self, caller: Caller, work: Callable[[Transaction], T]) -> T:
         """No other write comes between the work's reads and its changes. If it raises, nothing changes."""
-        return await asyncio.wrap_future(self.submit(caller, work))
+        result, warnings = await asyncio.wrap_future(self.submit(caller, lambda one: (work(one), one.warnings)))
+        warn(warnings)
+        return result
 
     def submit(self, caller: Caller, work: Callable[[Transaction], T]) -> "Future[T]":
         """`write`, for threads."""

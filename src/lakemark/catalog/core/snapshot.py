@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 
 from lakemark.catalog.access.authorizer import Authorizer, is_visible
 from lakemark.catalog.access.redaction import redact_aspects, redacted
@@ -218,6 +219,11 @@ class Snapshot:
 
 class Transaction(Snapshot):
     """A snapshot that no other write can come into. It is changed by passing it to an operation."""
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Those of its commits so far."""
+        return []
 
 
 def absent(urn: str, at: int | None = None) -> NotFound:

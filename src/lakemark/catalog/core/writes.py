@@ -9,6 +9,7 @@ from lakemark.catalog.core.deletion import Referrer
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.paging import in_batches
+from lakemark.catalog.core.warnings import warn
 from lakemark.catalog.search.index_state import IndexState
 from lakemark.model import writes
 from lakemark.model.records import Caller
@@ -43,7 +44,9 @@ class Writes:
         if caller.limited:
             return await self._executor.write(caller, lambda transaction: Editor(transaction).commit(batch))
         # With nothing to guard, batches that wait together can share a transaction.
-        return await self._store.commit(batch)
+        receipt = await self._store.commit(batch)
+        warn(receipt.warnings)
+        return receipt
 
     async def delete_references(self, caller: Caller, urn: str, dry_run: bool) -> list[Referrer]:
         """Take an entity out of every aspect that names it."""

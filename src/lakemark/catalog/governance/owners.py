@@ -6,13 +6,14 @@ from typing import NamedTuple
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import urns
+from lakemark.model.access import OWNER_KINDS
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, clip
 from lakemark.model.names import check_name
 from lakemark.model.records import Node, Stored
 
 OWNERSHIP = "ownership"
-USER, GROUP = OWNER_KINDS = ("corpuser", "corpGroup")
+USER, GROUP = OWNER_KINDS
 # DataHub has a URN for each of the types in its enum: this, and the type in lower case.
 SYSTEM_ROLE_PREFIX = "urn:li:ownershipType:__system__"
 # DataHub seeds these; here they are known without being stored.

@@ -8,6 +8,7 @@ from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.core.warnings import warn
 from lakemark.catalog.lineage.impact import Impact, impact_of
 from lakemark.model import urns
 from lakemark.model.records import Caller, State
@@ -38,12 +39,13 @@ class DryRuns:
             ids = {id_ for id_, _ in nodes.replaced_between(db, head + 1, receipt.revision)}
             now, before = nodes.by_ids(db, ids), nodes.by_ids(db, ids, head)
             lost = {id_ for id_, was in before.items() if was.state == State.LIVE and now[id_].state != State.LIVE}
-            raise _RollBack(Receipt(head, receipt.changed, receipt.unchanged), lost)
+            raise _RollBack(Receipt(head, receipt.changed, receipt.unchanged, receipt.warnings), lost)
 
         try:
             outcome = await self._executor.write(caller, attempt)
         except _RollBack as rolled_back:
             outcome = rolled_back
+        warn(outcome.receipt.warnings)
 
         def report(snapshot: Snapshot) -> list[Impact]:
             types = snapshot.registry.entities

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from lakemark.catalog.access.authorizer import require_admin
 from lakemark.catalog.access.redaction import visible_changes
@@ -40,8 +40,11 @@ class Timeseries:
 
         def read(snapshot: Snapshot) -> list[Change]:
             db, node = unfiltered(snapshot), snapshot.by_urns([urn]).get(urn)
-            found = points.newest_first(db, node.id, name, span, min(limit or 1000, 1000)) if node else ()
-            return visible_changes(snapshot.authorizer, snapshot.registry, list(islice(filter(wanted, found), limit)))
+            size = min(limit or 1000, 1000)
+            found = points.newest_first(db, node.id, name, span, size) if node else ()
+            # Redacted first, or a filter could ask about hidden values.
+            shown = (visible_changes(snapshot.authorizer, snapshot.registry, some) for some in in_batches(found, size))
+            return list(islice(filter(wanted, chain.from_iterable(shown)), limit))
 
         return await self._executor.read(caller, read)
 

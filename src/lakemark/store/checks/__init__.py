@@ -7,6 +7,7 @@ from lakemark.model.errors import clip
 from lakemark.model.findings import Area, Report
 from lakemark.model.registry import Registry
 from lakemark.store import nodes
+from lakemark.store.checks.aliases import check_owner_aliases
 from lakemark.store.checks.edges import check_edges
 from lakemark.store.checks.history import check_log, check_pointers
 from lakemark.store.checks.stretch import Stretch
@@ -40,6 +41,7 @@ def check_store(database: Database, db: Connection, registry: Registry, report: 
             report.add(area, f"{table}.{column} names the node {id_}, which the tree does not have")
     check_shape(db, report)
     check_flows(db, report)
+    check_owner_aliases(db, report)
     last = 0
     while ids := db.column("SELECT id FROM nodes WHERE id > ? ORDER BY id LIMIT ?", last, _NODES_AT_ONCE):
         stretch = Stretch(db, registry, nodes.by_ids(db, ids), report)

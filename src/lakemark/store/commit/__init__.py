@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from lakemark.model.registry import Registry
 from lakemark.model.writes import Batch, Receipt
-from lakemark.store.commit.access import update_access
+from lakemark.store.commit.access import update_access, warn_of_tag_rules
 from lakemark.store.commit.aliases import update_aliases
 from lakemark.store.commit.columns import update_columns
 from lakemark.store.commit.defaults import add_browse_paths, add_platforms
@@ -28,7 +28,7 @@ def commit(
     """
     work = Workspace(db, registry)
     stager = Stager(work, [write for batch in batches for write in batch.writes])
-    changed = [stager.stage(batch) for batch in batches]
+    staged = [(work.head, stager.stage(batch), work.head) for batch in batches]
     update_aliases(work)
     add_platforms(work)
     update_tree(work)
@@ -40,7 +40,13 @@ def commit(
     stager.flush()
     work.flush()
     propagate_tags(work)
-    update_access(work)
+    warn_of_tag_rules(work)
     if inspect is not None:
         inspect(work)
-    return [Receipt(work.head, n, len(batch.writes) - n) for batch, n in zip(batches, changed, strict=True)]
+    update_access(work)
+    return [
+        Receipt(
+            work.head, changed, len(batch.writes) - changed, [text for at, text in work.warnings if start < at <= end]
+        )
+        for batch, (start, changed, end) in zip(batches, staged, strict=True)
+    ]

@@ -10,19 +10,19 @@ from lakemark.store.tables import EdgeRow
 
 
 def update_edges(work: Workspace) -> None:
+    changed = {(id_, name): at for id_, touched in work.touched.items() for name, at in touched.changed.items()}
+    revisions = work.restated | changed
     stated: dict[tuple[int, str], dict[Link, None]] = {}
-    for id_, touched in work.touched.items():
-        held = work.aspects[id_]
-        for name in touched.changed:
-            aspect = touched.entity.aspects.get(name)
-            # An aspect that the registry has lost can still be deleted, with its entity.
-            if name not in held:
-                stated[id_, name] = {}
-            elif aspect is not None and has_links(aspect):
-                try:
-                    stated[id_, name] = links_of(aspect, touched.node.urn, held[name].value)
-                except LakemarkError as error:
-                    raise error.within(f"{touched.node.urn}, {name}") from None
+    for id_, name in revisions:
+        node, held = work.by_id[id_], work.aspects[id_]
+        # An aspect that the registry has lost can still be deleted, with its entity.
+        if name not in held:
+            stated[id_, name] = {}
+        elif (aspect := work.registry.aspects.get(name)) is not None and has_links(aspect):
+            try:
+                stated[id_, name] = links_of(aspect, node.urn, held[name].value)
+            except LakemarkError as error:
+                raise error.within(f"{node.urn}, {name}") from None
     # The stored edges that nothing has stated again so far, by all of their fields but the id and the revision.
     stale: dict[Row, EdgeRow] = {}
     if origins := list({id_ for id_, _ in stated if not work.is_new(work.by_id[id_])}):
@@ -36,7 +36,7 @@ def update_edges(work: Workspace) -> None:
     )
     added = work.added_edges
     for (origin, name), links in stated.items():
-        revision = work.touched[origin].changed[name]
+        revision = revisions[origin, name]
         for link in links:
             source, target = work.node(link.source, revision), work.node(link.target, revision)
             via = work.node(link.via, revision).id if link.via else None
@@ -49,7 +49,7 @@ def update_edges(work: Workspace) -> None:
     if stale:
         work.ended_edges += stale.values()
         work.db.rows("DELETE FROM edges WHERE id IN ?list", [row.id for row in stale.values()])
-        ended = [(*row, work.touched[row.origin].changed[row.aspect]) for row in stale.values()]
+        ended = [(*row, revisions[row.origin, row.aspect]) for row in stale.values()]
         work.db.insert(tables.PAST_EDGES, ended)
     work.db.insert(tables.EDGES, added)
 

@@ -21,6 +21,7 @@ def propagate_tags(work: Workspace) -> None:
         return
     db, before = work.db, tag_propagation.flowing_tags(work.db)
     tags = _flowing_now(work, before)
+    work.switched_tags = tags ^ before
     if not (tags or before):
         return
     losing, gaining = _affected(work, tags, started=tags - before)

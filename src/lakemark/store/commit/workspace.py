@@ -64,6 +64,7 @@ class Workspace:
             " (SELECT max(id) FROM nodes), (SELECT max(id) FROM edges)"
         )[0]
         self.head: int = head or 0
+        self.start = self.head
         # Never earlier than the last change, so that a time names a revision.
         self.time: int = max(now_millis(), last_time or 0)
         self.last_edge: int = last_edge or 0
@@ -74,7 +75,7 @@ class Workspace:
         self.aspects: dict[int, dict[str, Held]] = {}
         self.touched: dict[int, Touched] = {}
         self._last_stored_node: int = last_node
-        self._new_nodes: list[Node] = []
+        self.new_nodes: list[Node] = []
         # The rows that stored nodes had before.
         self.replaced: dict[int, Node] = {}
         self.added_edges: list[EdgeRow] = []
@@ -82,6 +83,12 @@ class Workspace:
         # The (node, tag) pairs that propagation has made and undone.
         self.added_flows: list[tuple[int, int]] = []
         self.ended_flows: list[tuple[int, int]] = []
+        # The tags that have started or stopped propagating.
+        self.switched_tags: set[int] = set()
+        # (node, aspect) for unchanged values whose edges are to be worked out again.
+        self.restated: dict[tuple[int, str], int] = {}
+        # Each with a revision of the change that it is about.
+        self.warnings: list[tuple[int, str]] = []
         # From an alias, or a column of one, to the URN that it stands for.
         self.meant: dict[str, str] = {}
         self._absent: set[str] = set()
@@ -166,9 +173,9 @@ class Workspace:
 
     def add(self, urn: str, kind: str, parent: int | None, name: str, revision: int) -> Node:
         urns.check_length(urn)
-        id_ = self._last_stored_node + len(self._new_nodes) + 1
+        id_ = self._last_stored_node + len(self.new_nodes) + 1
         node = self.nodes[urn] = self.by_id[id_] = Node(id_, urn, kind, State.UNDECLARED, parent, name, None, revision)
-        self._new_nodes.append(node)
+        self.new_nodes.append(node)
         if parent in self.columns:
             self.columns[parent][urn] = node
         return node
@@ -247,7 +254,7 @@ class Workspace:
     def flush(self) -> None:
         db = self.db
         db.insert(tables.CHANGES, self._changes)
-        db.insert(tables.NODES, list(map(astuple, self._new_nodes)))
+        db.insert(tables.NODES, list(map(astuple, self.new_nodes)))
         replaced = [(old, self.by_id[id_]) for id_, old in self.replaced.items()]
         db.insert(tables.NODES, [astuple(new) for _, new in replaced], replace=True)
         db.insert(tables.PAST_NODES, [(*astuple(old), new.since) for old, new in replaced])

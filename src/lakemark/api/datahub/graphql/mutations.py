@@ -9,6 +9,7 @@ from lakemark.catalog.assets import descriptions
 from lakemark.catalog.core.snapshot import Snapshot, Transaction, absent
 from lakemark.catalog.governance import deprecation, domains, glossary, owners, tags
 from lakemark.model import limits, urns
+from lakemark.model.access import OWNER_KINDS
 from lakemark.model.codec import Json
 from lakemark.model.errors import TooLarge
 from lakemark.model.records import Node
@@ -80,7 +81,7 @@ def _add_owners(transaction: Transaction, given: Json) -> None:
         added.append(owners.in_role(transaction, one["ownerUrn"], one.get("type"), role))
         # DataHub's clients expect a refusal for an unknown owner. A caller need not have been ingested.
         if one["ownerUrn"] != transaction.caller.urn:
-            transaction.named(one["ownerUrn"], *owners.OWNER_KINDS)
+            transaction.named(one["ownerUrn"], *OWNER_KINDS)
     owners.add(transaction, _resources(transaction, given), added)
 
 

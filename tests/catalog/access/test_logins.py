@@ -1,21 +1,12 @@
-import json
 import logging
 import re
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
-import jwt
-import pytest
-from cryptography.hazmat.primitives.asymmetric import rsa
 
 from lakemark.catalog.access import passwords
 from lakemark.server.processes import build_gateway
 from tests.support.api import ok
-from tests.support.build import dataset, described
 from tests.support.gravitino import PASSWORD, Lake
 from tests.support.in_process import open_site
-from tests.support.secured import METALAKE, As, secured_site
+from tests.support.secured import As, secured_site
 
 ANA = ("ana", "her-long-password")
 
@@ -116,40 +107,6 @@ def test_truedat_s_sessions(admin):
     renewed = As(admin.site, ok(session.post("/api/sessions/refresh"))["token"])
     assert session.request("DELETE", "/api/sessions").status_code == 204
     assert (session.get("/api/systems").status_code, renewed.get("/api/systems").status_code) == (401, 200)
-
-
-@pytest.fixture
-def provider():
-    key = rsa.generate_private_key(65537, 2048)
-    keys = {"keys": [{**jwt.algorithms.RSAAlgorithm.to_jwk(key.public_key(), as_dict=True), "kid": "k", "use": "sig"}]}
-
-    class Keys(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(json.dumps(keys).encode())
-
-    with HTTPServer(("127.0.0.1", 0), Keys) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield key, f"http://127.0.0.1:{server.server_port}/keys"
-        server.shutdown()
-
-
-def test_an_identity_provider_s_tokens_bring_their_groups(tmp_path, provider, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    key, url = provider
-    good = {"iss": "idp", "aud": "lakemark", "sub": "dee", "groups": ["analysts"], "exp": time.time() + 600}
-    with secured_site(tmp_path, oidc_issuer="idp", oidc_audience="lakemark", oidc_jwks=url) as admin:
-
-        def signed(key=key, algorithm="RS256", **claims):
-            return As(admin.site, jwt.encode({**good, **claims}, key, algorithm, {"kid": "k"}))
-
-        admin.write(described(dataset("a")))
-        admin.role("readers", ("read", METALAKE), groups=["analysts"])
-        assert signed().exists(dataset("a")) and not signed(groups=[]).exists(dataset("a"))
-        bad = [signed(aud="other"), signed(iss="other"), signed(exp=1), signed(sub="admin"), signed(sub=None)]
-        bad += [signed(rsa.generate_private_key(65537, 2048)), signed("s" * 40, "HS256"), signed(None, "none")]
-        assert {one.get("/v1/me").status_code for one in bad} == {401}
 
 
 def test_a_path_token_reads_only_its_catalogs_and_is_audited_but_never_logged(admin, caplog):

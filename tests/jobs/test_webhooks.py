@@ -18,8 +18,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from lakemark.catalog.notifications import webhook_targets
-from lakemark.catalog.notifications.webhook_targets import AddressGuard, Target
+from lakemark.catalog.access import allow_list
+from lakemark.catalog.notifications.webhook_targets import Target
 from lakemark.jobs.followers import webhook_batches
 from lakemark.jobs.followers import webhooks as courier
 from lakemark.model.errors import Invalid, SetupError
@@ -112,7 +112,7 @@ def names(monkeypatch):
             raise socket.gaierror
         return [ip_address("127.0.0.1")]
 
-    monkeypatch.setattr(webhook_targets, "look_up", look_up)
+    monkeypatch.setattr(allow_list, "look_up", look_up)
     return asked
 
 
@@ -424,6 +424,10 @@ def test_plain_http_needs_no_certificates_and_https_says_that_they_are_missing(t
     assert receiver.changes() == lite.changes(plain["position"])
 
 
+def guard_of(entries):
+    return allow_list.AllowList("--webhook-allow", entries, allows_public=True)
+
+
 def test_only_public_addresses_pass_by_default():
     refused = (
         "127.0.0.1 0.0.0.0 10.0.0.1 172.16.0.1 192.168.0.1 169.254.0.1 100.64.0.1 192.0.0.100 198.18.0.1 224.0.0.1 "
@@ -431,23 +435,23 @@ def test_only_public_addresses_pass_by_default():
         "64:ff9b::10.0.0.1 64:ff9b:1::1 2002:a00:1:: 2001::1 2001:db8::1"
     )
     public = ["11.0.0.1", "2600::1", "::ffff:11.0.0.1", "64:ff9b::11.0.0.1"]
-    guard = AddressGuard([])
+    guard = guard_of([])
     assert [text for text in (*refused.split(), *public) if guard.permits(text, ip_address(text))] == public
 
 
 def test_the_allow_list_takes_names_addresses_and_networks():
-    guard = AddressGuard(["Hooks.Internal", "10.1.0.0/16", "fd00::1"])
+    guard = guard_of(["Hooks.Internal", "10.1.0.0/16", "fd00::1"])
     assert guard.permits("hooks.internal.", ip_address("10.9.0.1"))
     assert not guard.permits("a.hooks.internal", ip_address("10.9.0.1"))
     assert all(guard.permits("any", ip_address(text)) for text in ("10.1.2.3", "::ffff:10.1.2.3", "fd00::1"))
     for entry in ("", "10.0.0.300", "10.0.0.0/33", "10.0.0.1/8", "*.internal", "host:80", "http://host"):
         with pytest.raises(SetupError, match="--webhook-allow"):
-            AddressGuard([entry])
+            guard_of([entry])
 
 
 @pytest.mark.parametrize("host", ["10.0.0.1", "fe80::1", "::ffff:10.0.0.1", "64:ff9b::10.0.0.1"])
 def test_listing_a_refused_address_as_it_is_written_allows_it(host):
-    assert [AddressGuard(listed).permits(host, ip_address(host)) for listed in ([], [host])] == [False, True]
+    assert [guard_of(listed).permits(host, ip_address(host)) for listed in ([], [host])] == [False, True]
 
 
 @pytest.mark.parametrize(

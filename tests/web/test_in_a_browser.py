@@ -9,6 +9,7 @@ from lakemark.server.demo.aspects import urn_of
 from lakemark.web.text import entity_link, link
 from tests.support.api import ok
 from tests.support.build import column, dataset, described, field, schema, upstreams
+from tests.support.secured import Admin
 from tests.support.server import Server
 
 pytestmark = pytest.mark.heavy
@@ -154,18 +155,48 @@ def test_a_bad_csv_shows_its_error_by_line_and_a_database_is_tested_and_crawled(
         expect(tab.get_by_text("1 table, 1 view and 2 columns")).to_be_visible()
 
 
-def test_an_admin_makes_a_limited_user_who_sees_only_what_is_granted(visit, tmp_path):
-    def log_in(path, name, password):
-        tab = visit(server, path)
-        refused_once(tab, 401)
-        tab.get_by_label("Name").fill(name)
-        tab.get_by_label("Password").fill(password)
-        tab.keyboard.press("Enter")
-        expect(tab.locator(".who")).to_be_visible()
-        return tab
+def log_in(tab, name, password):
+    refused_once(tab, 401)
+    tab.get_by_label("Name").fill(name)
+    tab.get_by_label("Password").fill(password)
+    tab.keyboard.press("Enter")
+    expect(tab.locator(".who")).to_be_visible()
+    return tab
 
+
+def test_admin_pages_that_were_opened_earlier_undo_nothing(visit, tmp_path):
+    with Server(tmp_path, token=TOKEN) as server:
+        other = Admin(server, TOKEN)
+        token = other.user("ana", groups=['CN=staff,O="it\'s"', "old"]).token
+        other.role("blocked", users=["anna"])
+        ana = log_in(visit(server, "/ui/admin/tokens"), "", token)
+        tab = log_in(visit(server, "/ui/admin/users"), "", TOKEN)
+        ok(other.request("PATCH", "/v1/users/ana", json={"disabled": True, "groups": ['CN=staff,O="it\'s"']}))
+        tab.get_by_label("Change ana").click()
+        groups = tab.locator("dialog[open] [name=groups]").input_value()
+        submit(tab, "Save", groups=f"{groups}, new")
+        expect(tab.get_by_role("cell", name="ana Disabled")).to_be_visible()
+        expect(tab.get_by_role("cell", name='CN=staff,O="it\'s", new', exact=True)).to_be_visible()
+        tab.get_by_label("Change ana").click()
+        tab.locator("dialog[open]").get_by_label("Disabled").uncheck()
+        submit(tab, "Save")
+        expect(tab.get_by_role("cell", name="ana", exact=True)).to_be_visible()
+        ana.reload()
+        expect(ana.get_by_role("heading", name="Log in")).to_be_visible()
+        refused_once(ana, 401)
+
+        tab.get_by_role("link", name="Roles").click()
+        expect(tab.get_by_text("No such user")).to_be_visible()
+        assert "ana" in tab.get_by_label("Holder", exact=True).evaluate("e => [...e.list.options].map(o => o.value)")
+        ok(other.request("PATCH", "/v1/roles/blocked", json={"add_users": ["ana"]}))
+        tab.get_by_label("Delete blocked").click()
+        expect(tab.get_by_text("has been changed meanwhile")).to_be_visible()
+        refused_once(tab, 409)
+
+
+def test_an_admin_makes_a_limited_user_who_sees_only_what_is_granted(visit, tmp_path):
     with Server(tmp_path, "--demo", token=TOKEN) as server:
-        admin = log_in("/ui/admin/users", "", TOKEN)
+        admin = log_in(visit(server, "/ui/admin/users"), "", TOKEN)
         admin.get_by_role("button", name="New user").click()
         submit(admin, "Create", name="analyst", password=PASSWORD, groups="analysts")
         expect(admin.get_by_role("cell", name="analysts")).to_be_visible()
@@ -183,7 +214,7 @@ def test_an_admin_makes_a_limited_user_who_sees_only_what_is_granted(visit, tmp_
         admin.get_by_role("button", name="Give").click()
         expect(admin.get_by_label("Take it from analysts")).to_be_visible()
 
-        tab = log_in(entity_link(urn_of("customer_360")), "analyst", PASSWORD)
+        tab = log_in(visit(server, entity_link(urn_of("customer_360"))), "analyst", PASSWORD)
         expect(row(tab, "email_hash")).to_be_visible()
         assert "contact_email" not in tab.content()
         expect(tab.locator("main .tool[data-popup]")).to_have_count(0)

@@ -14,6 +14,7 @@ from lakemark.catalog.history.changelog import Changelog
 from lakemark.catalog.history.dry_run import DryRuns
 from lakemark.catalog.history.purge import Purges
 from lakemark.catalog.history.rollback import IngestionRuns
+from lakemark.catalog.ingestion.crawl.connections import Connections
 from lakemark.catalog.ingestion.crawl.operations import Crawls
 from lakemark.catalog.ingestion.job_records import JobRecords
 from lakemark.catalog.lineage.graph import Graph
@@ -38,12 +39,12 @@ class Catalog(Executor):
         uploads: Path,
         webhook_allow: Sequence[str],
         logins: Logins,
-        crawl_folders: Sequence[Path],
+        connections: Connections,
     ) -> None:
         super().__init__(store)
         self.index = index
         self.logins = logins
-        self.accounts = Accounts(store)
+        self.accounts = Accounts(store, logins.has_provider)
         self.writes = Writes(store, self, index)
         self.entities = Entities(self)
         self.effective_tags = EffectiveTags(self)
@@ -57,5 +58,5 @@ class Catalog(Executor):
         self.runs = IngestionRuns(self)
         self.secrets = Secrets(store, keys)
         self.jobs = JobRecords(store, uploads)
-        self.crawls = Crawls(self, self.secrets, self.jobs, crawl_folders)
+        self.crawls = Crawls(self, self.secrets, self.jobs, connections)
         self.webhooks = Webhooks(store, keys, webhook_allow)

@@ -24,10 +24,14 @@ Everything = Annotated[bool, Option("--all", help="Or the whole metalake.")]
 WithEffect = Annotated[Effect, Option(help="With a tag, `only` denies everybody who lacks such a grant.")]
 
 
+def _marked(role: Json, kind: str) -> list[str]:
+    return [f"{name} (unknown)" if name in role.get(f"unknown_{kind}", ()) else name for name in role[kind]]
+
+
 def _show(found: list[Json]) -> None:
     rows = []
     for role in found:
-        holders = ", ".join([*role["users"], *(f"group {name}" for name in role["groups"])])
+        holders = ", ".join([*_marked(role, "users"), *(f"group {name}" for name in _marked(role, "groups"))])
         grants = [(g["effect"], g["privilege"], g.get("urn") or f"what has {g['tag']}") for g in role["grants"]]
         for number, grant in enumerate(grants or [("", "", "")]):
             rows.append((*(("", "") if number else (role["name"], holders)), *grant))

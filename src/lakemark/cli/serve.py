@@ -31,6 +31,9 @@ CrawlFolders = Annotated[
     list[Path] | None,
     _option("crawl-folder", "A folder whose SQLite files may be crawled.", exists=True, file_okay=False),
 ]
+CrawlAllow = Annotated[
+    list[str] | None, _option("crawl-allow", "A host or network that may be crawled. Without any, all may be.")
+]
 KeyFile = Annotated[Path | None, _option("key-file", "The keys that seal secrets; by default in --data.")]
 LogLevel = Annotated[Literal["debug", "info", "warning", "error"], _option("log-level", "debug logs every request.")]
 LogFormat = Annotated[Literal["auto", "json", "text"], _option("log-format", "auto is text on a terminal.")]
@@ -75,6 +78,7 @@ def serve(
     kafka_option: KafkaOptions = None,
     webhook_allow: WebhookAllow = None,
     crawl_folder: CrawlFolders = None,
+    crawl_allow: CrawlAllow = None,
     no_lead: Annotated[bool, _option("no-lead", "Leave indexing, loads, crawls and publishing to workers.")] = False,
     demo: Annotated[bool, _option("demo", "Fill an empty catalog with a small invented company.")] = False,
     auth: Annotated[bool, _option("auth", "Require logins, and enforce grants.")] = False,
@@ -100,6 +104,7 @@ def serve(
         port=port,
         search_wait=search_wait,
         crawl_folders=tuple(crawl_folder or ()),
+        crawl_allow=tuple(crawl_allow or ()),
         lead=not no_lead,
         demo=demo,
         auth=auth,
@@ -126,6 +131,7 @@ def worker(
     kafka_option: KafkaOptions = None,
     webhook_allow: WebhookAllow = None,
     crawl_folder: CrawlFolders = None,
+    crawl_allow: CrawlAllow = None,
     log_level: LogLevel = "info",
     log_format: LogFormat = "auto",
 ) -> None:
@@ -134,7 +140,7 @@ def worker(
 
     logs.configure(log_level, log_format)
     shared = _settings(data, database, search, registry, key_file, kafka, kafka_option, webhook_allow)
-    processes.work(replace(shared, crawl_folders=tuple(crawl_folder or ())))
+    processes.work(replace(shared, crawl_folders=tuple(crawl_folder or ()), crawl_allow=tuple(crawl_allow or ())))
 
 
 def reindex(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:

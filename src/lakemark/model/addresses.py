@@ -58,6 +58,8 @@ class Address:
     user: str = ""
     password: str = field(default="", repr=False)
     tls: Tls = "prefer"
+    # If any, the IP addresses to connect to, in place of looking the host up. The host still names the certificate.
+    pinned: tuple[str, ...] = ()
 
     @property
     def dialect(self) -> str:

@@ -3,7 +3,7 @@
 import logging
 import os
 
-from lakemark.catalog.access.accounts import ensure_admin, replaces_first_token
+from lakemark.catalog.access import admins
 from lakemark.catalog.access.authentication import Logins
 from lakemark.catalog.access.oidc import Provider
 from lakemark.model.errors import SetupError
@@ -20,19 +20,27 @@ def open_logins(store: Store, settings: Settings) -> Logins:
     if settings.auth:
         if settings.admin_token is not None and len(settings.admin_token) < _SHORTEST_TOKEN:
             raise SetupError(f"LAKEMARK_ADMIN_TOKEN needs at least {_SHORTEST_TOKEN} characters")
-        store.submit(lambda db: _first_admin(db, settings)).result()
+        store.submit(lambda db: _first_admin(db, settings, provider is not None)).result()
     return Logins(store, settings.auth, provider)
 
 
-def _first_admin(db: Connection, settings: Settings) -> None:
+def _first_admin(db: Connection, settings: Settings, has_provider: bool) -> None:
     """The file is written before the transaction ends, so that no admin exists whose token nobody has."""
-    if settings.admin_token is not None and replaces_first_token(db, settings.admin_token):
-        log.warning("LAKEMARK_ADMIN_TOKEN is not the one in the database, and replaces it on every server")
-    if token := ensure_admin(db, settings.admin_token):
-        path = settings.data / "admin-token"
+    if settings.admin_token is not None:
+        if admins.replaces_first_token(db, settings.admin_token):
+            log.warning("LAKEMARK_ADMIN_TOKEN is not the one in the database, and replaces it on every server")
+        admins.set_first_token(db, settings.admin_token)
+    elif not admins.can_admin_log_in(db, has_provider):
+        token, path = admins.new_first_token(), settings.data / "admin-token"
+        name = admins.set_first_token(db, token)
+        # An older file may have been opened up to others.
+        path.unlink(missing_ok=True)
         with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(token + "\n")
-        log.info("the first admin's token is in a file; keep it safe", extra={"file": str(path)})
+        log.info(
+            "no admin could log in, so a new admin token is in a file; keep it safe",
+            extra={"file": str(path), "account": name},
+        )
 
 
 def _provider(settings: Settings) -> Provider | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lakemark.catalog.catalog import Catalog
+from lakemark.catalog.ingestion.crawl.connections import Connections
 from lakemark.catalog.search.index_state import IndexState
 from lakemark.catalog.secrets.keys import KeySource
 from lakemark.jobs.followers.indexer import Indexer
@@ -55,9 +56,8 @@ def open_services(settings: Settings, owns_index: bool = True) -> Iterator[Servi
         index = IndexState(store, documents, settings.search_wait)
         jobs: list[BackgroundLoop] = [Sweeper(store), HeadWatcher(store), KeyWatcher(store, keys)]
         logins = open_logins(store, settings)
-        catalog = Catalog(
-            store, index, keys, settings.data / "uploads", settings.webhook_allow, logins, settings.crawl_folders
-        )
+        connections = Connections(settings.crawl_folders, settings.crawl_allow)
+        catalog = Catalog(store, index, keys, settings.data / "uploads", settings.webhook_allow, logins, connections)
         jobs += webhook_jobs(store, catalog)
         if settings.kafka:
             jobs += kafka_jobs(store, catalog, settings.kafka, _kafka_options(settings))

@@ -22,6 +22,8 @@ class Settings:
     webhook_allow: tuple[str, ...] = ()
     # Where the SQLite files that may be crawled are.
     crawl_folders: tuple[Path, ...] = ()
+    # If any, the only hosts and networks that crawls may connect to.
+    crawl_allow: tuple[str, ...] = ()
     # Whether it stands for the jobs that have one leader at a time.
     lead: bool = True
     demo: bool = False

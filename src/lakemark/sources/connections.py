@@ -1,10 +1,11 @@
 """A read-only connection to a crawled database, which uses none of this machine's own credentials."""
 
 import os
+import socket
 import sqlite3
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,9 @@ def _postgres(address: Address) -> Any:
     import psycopg
 
     return psycopg.connect(
-        host=address.host,
+        # libpq takes a list of addresses, with a name for each.
+        host=",".join([address.host] * (len(address.pinned) or 1)),
+        hostaddr=",".join(address.pinned) or None,
         port=address.port,
         dbname=address.database,
         user=address.user,
@@ -48,7 +51,7 @@ def _mysql(address: Address) -> Any:
         context = ssl.create_default_context()
         context.check_hostname = address.tls == "verify-full"
         context.verify_mode = ssl.CERT_NONE if address.tls == "require" else ssl.CERT_REQUIRED
-    return pymysql.connect(
+    connection = pymysql.connect(
         host=address.host,
         port=address.port,
         database=address.database or None,
@@ -60,7 +63,25 @@ def _mysql(address: Address) -> Any:
         local_infile=False,
         connect_timeout=limits.CONNECT_SECONDS,
         read_timeout=limits.SOURCE_SILENCE_SECONDS,
+        defer_connect=True,
     )
+    connection.connect(_pinned_socket(address) if address.pinned else None)
+    return connection
+
+
+def _pinned_socket(address: Address) -> socket.socket:
+    """To the first of the addresses that answers."""
+
+    def connect(ip: str) -> socket.socket:
+        opened = socket.create_connection((ip, address.port), limits.CONNECT_SECONDS)
+        opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return opened
+
+    *others, last = address.pinned
+    for ip in others:
+        with suppress(OSError):
+            return connect(ip)
+    return connect(last)
 
 
 def _sqlite(address: Address) -> Any:

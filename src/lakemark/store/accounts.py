@@ -10,6 +10,7 @@ from lakemark.model import codec
 from lakemark.store.database import Connection, Row
 
 TokenKind = Literal["api", "session", "path"]
+TOKEN_PREFIX = "lm_"
 _ACCOUNT = "name, kind, password, admin, disabled, creator, created"
 _TOKEN = "id, account, kind, label, created, expires, catalogs"
 
@@ -26,6 +27,7 @@ class Account(Struct):
 
 
 class Token(Struct):
+    # That of a session which was opened with an API token is that token's id, a dot, and a part of its own.
     id: str
     account: str
     kind: TokenKind
@@ -35,6 +37,14 @@ class Token(Struct):
     # For a path token: the ids of the systems that it opens.
     catalogs: tuple[int, ...] | None = None
 
+    @property
+    def parent(self) -> str | None:
+        """The id of the API token that a session was opened with."""
+        return self.id.rpartition(".")[0] or None
+
+    def has_expired(self, now: int) -> bool:
+        return self.expires is not None and self.expires <= now
+
 
 def account(db: Connection, name: str) -> Account | None:
     return next((Account(*row) for row in db.rows(f"SELECT {_ACCOUNT} FROM accounts WHERE name = ?", name)), None)
@@ -42,6 +52,18 @@ def account(db: Connection, name: str) -> Account | None:
 
 def every_account(db: Connection) -> list[Account]:
     return [Account(*row) for row in db.rows(f"SELECT {_ACCOUNT} FROM accounts ORDER BY name")]
+
+
+def enabled_admins(db: Connection) -> list[Account]:
+    return [Account(*row) for row in db.rows(f"SELECT {_ACCOUNT} FROM accounts WHERE admin = 1 AND disabled = 0")]
+
+
+def known_accounts(db: Connection, names: Collection[str]) -> list[str]:
+    return db.column("SELECT name FROM accounts WHERE name IN ?list", list(names)) if names else []
+
+
+def known_groups(db: Connection, names: Collection[str]) -> list[str]:
+    return db.column("SELECT name FROM teams WHERE name IN ?list", list(names)) if names else []
 
 
 def put_account(db: Connection, new: Account) -> None:
@@ -121,7 +143,8 @@ def put_token(db: Connection, new: Token, digest: str) -> None:
 
 
 def delete_token(db: Connection, id_: str) -> None:
-    db.rows("DELETE FROM tokens WHERE id = ?", id_)
+    """With the sessions that were opened with it."""
+    db.rows("DELETE FROM tokens WHERE id = ? OR id LIKE ?", id_, f"{id_}.%")
 
 
 def end_sessions(db: Connection, name: str, keep: int = 0) -> None:

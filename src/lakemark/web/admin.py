@@ -6,6 +6,7 @@ from litestar import get, post
 
 from lakemark.api.call import Call, Reply
 from lakemark.catalog.access import grant_targets, roles
+from lakemark.catalog.access.accounts import SeenUser
 from lakemark.catalog.assets.systems import systems_by_name
 from lakemark.catalog.core.snapshot import Snapshot, Transaction
 from lakemark.catalog.notifications.webhooks import Selection
@@ -26,17 +27,27 @@ async def users(request: Call) -> Reply:
     return await _page(request, "users", users=await request.catalog.accounts.users(request.caller))
 
 
+def _seen(form: Form) -> SeenUser:
+    if not form.flag("seen"):
+        raise Invalid("the form does not say what it showed of the account; reload the page")
+    return codec.parse(form.raw("seen"), SeenUser, "the field seen")
+
+
 @post("/ui/admin/users/{action:str}")
 async def change_users(request: Call) -> Reply:
     form, caller, accounts = await Form.of(request), request.caller, request.catalog.accounts
-    name, password, groups = form.required("name"), form.raw("password") or None, form.names("groups")
+    name, password = form.required("name"), form.raw("password") or None
     match request.segment("action"):
         case "create":
-            await accounts.create_user(caller, name, password, form.flag("service"), form.flag("admin"), groups)
+            await accounts.create_user(
+                caller, name, password, form.flag("service"), form.flag("admin"), form.names("groups")
+            )
         case "change":
-            await accounts.change_user(caller, name, password, form.flag("admin"), form.flag("disabled"), groups)
+            seen = _seen(form)
+            groups = form.names("groups", whole=seen.groups)
+            await accounts.change_user(caller, name, password, form.flag("admin"), form.flag("disabled"), groups, seen)
         case "delete":
-            await accounts.delete_user(caller, name)
+            await accounts.delete_user(caller, name, _seen(form))
         case other:
             raise no_form(other)
     return see("/ui/admin/users")
@@ -54,11 +65,22 @@ async def list_roles(request: Call) -> Reply:
             "tags": sorted_by_name(snapshot.tags(metalake)),
         }
 
-    return await _page(request, "roles", privileges=OWN_PRIVILEGES, **await read(request, work))
+    caller, accounts = request.caller, request.catalog.accounts
+    names = (
+        {}
+        if caller.limited
+        else {"User": [one.name for one in await accounts.users(caller)], "Group": list(await accounts.groups(caller))}
+    )
+    has_provider = request.catalog.logins.has_provider
+    return await _page(
+        request, "roles", privileges=OWN_PRIVILEGES, names=names, has_provider=has_provider, **await read(request, work)
+    )
 
 
 def _change_role(transaction: Transaction, action: str, form: Form) -> None:
     metalake, name = grant_targets.metalake_named(transaction, form.required("metalake")), form.required("role")
+    if form.flag("version"):
+        roles.require_unchanged(transaction, metalake, name, form.text("version"))
     match action:
         case "create":
             roles.create_role(transaction, metalake, name, {}, [])

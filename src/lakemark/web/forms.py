@@ -1,6 +1,7 @@
 """Reading what a page has posted, and refusing what another site has."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -57,9 +58,11 @@ class Form:
     def number(self, name: str) -> int:
         return codec.integer(self.required(name), name, 0, 2**62)
 
-    def names(self, name: str) -> list[str]:
-        """With commas between."""
-        return [part.strip() for part in self.text(name).split(",") if part.strip()]
+    def names(self, name: str, whole: Collection[str] = ()) -> list[str]:
+        """With commas between. Those in `whole` may have commas of their own, as the names of LDAP's groups do."""
+        spared = "".join(f"{re.escape(one)}|" for one in sorted(whole, key=len, reverse=True) if "," in one)
+        found = re.findall(rf"\s*({spared}[^,]*)(?:,|$)", self.text(name))
+        return [part.strip() for part in found if part.strip()]
 
     def back(self, otherwise: str = "/") -> str:
         """The page to go on to, which is always one of ours."""

@@ -75,7 +75,9 @@ def test_a_role_changes_whole_or_not_at_all(admin):
     ):
         assert change(admin, "a/b", grant=[grant("read", "new"), bad], **good).status_code == status, bad
     assert (ok(admin.get("/v1/roles"))["roles"], admin.head()) == ([role], head)
-    assert ok(change(admin, "a/b", **good)) == {**role, "grants": [], "users": [], "groups": ["eu"]}
+    assert role.pop("unknown_users") == ["ana"]
+    changed = {"grants": [], "users": [], "groups": ["eu"], "unknown_groups": ["eu"]}
+    assert ok(change(admin, "a/b", **good)) == role | changed
     assert admin.request("DELETE", "/v1/roles/a%2Fb?metalake=other").status_code == 404
     ok(admin.request("DELETE", "/v1/roles/a%2Fb"))
     assert change(admin, "a/b").status_code == 404

@@ -58,7 +58,7 @@ class GrantView(Struct, omit_defaults=True):
     tag: str | None = None
 
 
-class RoleView(Struct):
+class RoleView(Struct, omit_defaults=True):
     name: str
     metalake: str
     creator: str
@@ -66,6 +66,8 @@ class RoleView(Struct):
     grants: list[GrantView]
     users: list[str]
     groups: list[str]
+    unknown_users: Annotated[list[str], Meta(description="Those of `users` that have no account here.")] = []
+    unknown_groups: Annotated[list[str], Meta(description="Those of `groups` that do not exist here.")] = []
 
 
 class RoleList(Struct):
@@ -74,8 +76,15 @@ class RoleList(Struct):
 
 def _view(role: Role, metalake: str) -> RoleView:
     grants = [GrantView(g.privilege, g.effect, **{"tag" if g.by_tag else "urn": g.on.urn}) for g in role.grants]
-    users, groups = ([one.name for one in role.holders if one.kind == kind] for kind in ("user", "group"))
-    return RoleView(role.name, metalake, role.creator, iso_time(role.created), grants, users, groups)
+    created = iso_time(role.created)
+    return RoleView(
+        role.name, metalake, role.creator, created, grants, *_names(role.holders), *_names(role.unknown_holders)
+    )
+
+
+def _names(holders: list[Holder]) -> tuple[list[str], list[str]]:
+    """Of the users, and of the groups."""
+    return [name for kind, name in holders if kind == "user"], [name for kind, name in holders if kind == "group"]
 
 
 def _revoked(transaction: Transaction, metalake: Node, name: str, asked: GrantRequest) -> list[Node]:

@@ -19,7 +19,7 @@ async def log_in(request: Call) -> Reply:
 @post("/api/sessions/refresh")
 async def refresh(request: Call) -> Reply:
     logins, caller = request.catalog.logins, request.caller
-    return reply({"token": await logins.open_session(caller) if logins.is_secured else local_token(caller.name)}, 201)
+    return reply({"token": await logins.renew_session(caller) if logins.is_secured else local_token(caller.name)}, 201)
 
 
 @get(["/api/sessions", "/api/ping"])

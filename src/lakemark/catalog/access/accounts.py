@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from lakemark.catalog.access import passwords
+from lakemark.catalog.access.admins import keeping_an_admin
 from lakemark.catalog.access.authorizer import require_admin
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import access, limits
@@ -16,13 +17,10 @@ from lakemark.model.errors import AlreadyExists, Conflict, Forbidden, Invalid, N
 from lakemark.model.names import check_name
 from lakemark.model.records import Caller, now_millis
 from lakemark.store import accounts, nodes, roles
-from lakemark.store.accounts import Account, Token, TokenKind
+from lakemark.store.accounts import TOKEN_PREFIX, Account, Token, TokenKind
 from lakemark.store.database import Connection
 from lakemark.store.store import Store
 
-TOKEN_PREFIX = "lm_"
-FIRST_ADMIN = "admin"
-_FIRST_TOKEN = "first-admin"
 _DAY_MILLIS = 86_400_000
 
 
@@ -36,6 +34,15 @@ class User(Struct):
     created: int
 
 
+class SeenUser(Struct):
+    """An account as a form showed it. Somebody else may have changed it since."""
+
+    created: int
+    admin: bool
+    disabled: bool
+    groups: list[str]
+
+
 class TokenInfo(Struct):
     id: str
     account: str
@@ -47,36 +54,26 @@ class TokenInfo(Struct):
 
 
 def new_token(
-    db: Connection, account: str, kind: TokenKind, label: str, expires: int | None, catalogs: Sequence[int] = ()
+    db: Connection,
+    account: str,
+    kind: TokenKind,
+    label: str,
+    expires: int | None,
+    catalogs: Sequence[int] = (),
+    parent: str | None = None,
 ) -> tuple[Token, str]:
-    token = Token(secrets.token_hex(6), account, kind, label, now_millis(), expires, tuple(catalogs) or None)
-    text = f"{TOKEN_PREFIX}{token.id}_{secrets.token_urlsafe(32)}"
+    own = secrets.token_hex(6)
+    token = Token(
+        f"{parent}.{own}" if parent else own, account, kind, label, now_millis(), expires, tuple(catalogs) or None
+    )
+    text = f"{TOKEN_PREFIX}{own}_{secrets.token_urlsafe(32)}"
     accounts.put_token(db, token, passwords.digest(text))
     return token, text
 
 
-def replaces_first_token(db: Connection, given: str) -> bool:
-    return accounts.digest_of(db, _FIRST_TOKEN) not in (None, passwords.digest(given))
-
-
-def ensure_admin(db: Connection, given: str | None) -> str | None:
-    """Make the first admin, or give it the operator's token. Gives the token if it had to be made up."""
-    if given is None and any(one.admin and not one.disabled for one in accounts.every_account(db)):
-        return None
-    old = accounts.account(db, FIRST_ADMIN)
-    admin = old or Account(FIRST_ADMIN, "service", None, 1, 0, FIRST_ADMIN, now_millis())
-    admin.admin, admin.disabled = 1, 0
-    accounts.put_account(db, admin)
-    text = given or TOKEN_PREFIX + secrets.token_urlsafe(32)
-    first = Token(_FIRST_TOKEN, FIRST_ADMIN, "api", "the first admin's", now_millis(), None)
-    accounts.put_token(db, first, passwords.digest(text))
-    roles.new_epoch(db)
-    return None if given else text
-
-
 class Accounts:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, has_provider: bool) -> None:
+        self._store, self._has_provider = store, has_provider
 
     async def users(self, caller: Caller) -> list[User]:
         require_admin(caller, "list accounts")
@@ -128,53 +125,52 @@ class Accounts:
         admin: bool | None = None,
         disabled: bool | None = None,
         groups: Collection[str] | None = None,
+        seen: SeenUser | None = None,
     ) -> User:
-        """None leaves a thing as it is. A new password ends the account's sessions."""
+        """None leaves a thing as it is, and so does a value that is the same as in `seen`.
+
+        A new password ends the account's sessions, and so does disabling or enabling it.
+        """
         require_admin(caller, "change accounts")
-        return await self._change(caller, name, password, admin, disabled, groups)
-
-    async def set_own_password(self, caller: Caller, password: str) -> None:
-        """The door has checked the old one through `Logins`, which throttles guesses."""
-        await self._change(caller, caller.name, password, None, None, None)
-
-    async def _change(
-        self,
-        caller: Caller,
-        name: str,
-        password: str | None,
-        admin: bool | None,
-        disabled: bool | None,
-        groups: Collection[str] | None,
-    ) -> User:
         stored = None if password is None else await asyncio.to_thread(passwords.hashed, password)
 
         def work(db: Connection) -> User:
-            account = _account(db, name)
-            was_admin = account.admin and not account.disabled
+            account, wanted = _account(db, name, seen), groups
             if stored is not None:
-                if account.kind == "service":
-                    raise Invalid("a service account has tokens, and no password")
-                account.password = stored
+                _set_password(db, account, stored)
+            if admin is not None and not (seen and admin == seen.admin):
+                account.admin = int(admin)
+            if disabled is not None and not (seen and disabled == seen.disabled) and disabled != account.disabled:
+                account.disabled = int(disabled)
                 accounts.end_sessions(db, name)
-            account.admin = account.admin if admin is None else int(admin)
-            account.disabled = account.disabled if disabled is None else int(disabled)
-            user = _put(db, caller, account, groups)
-            if was_admin:
-                _require_an_admin(db)
-            return user
+            if seen and groups is not None:
+                added, removed = {*groups} - {*seen.groups}, {*seen.groups} - {*groups}
+                wanted = {*accounts.groups_of(db, name), *added} - removed
+            with keeping_an_admin(db, self._has_provider):
+                return _put(db, caller, account, wanted)
 
         return await self._store.transact(work)
 
-    async def delete_user(self, caller: Caller, name: str) -> None:
+    async def set_own_password(self, caller: Caller, password: str) -> None:
+        """The door has checked the old one through `Logins`, which throttles guesses."""
+        stored = await asyncio.to_thread(passwords.hashed, password)
+
+        def work(db: Connection) -> None:
+            account = _account(db, caller.name)
+            _set_password(db, account, stored)
+            accounts.put_account(db, account)
+
+        await self._store.transact(work)
+
+    async def delete_user(self, caller: Caller, name: str, seen: SeenUser | None = None) -> None:
         """With its tokens and roles."""
         require_admin(caller, "delete accounts")
 
         def work(db: Connection) -> None:
-            account = _account(db, name)
-            accounts.delete_account(db, name)
+            _account(db, name, seen)
+            with keeping_an_admin(db, self._has_provider):
+                accounts.delete_account(db, name)
             roles.forget_holder(db, Holder("user", name).key)
-            if account.admin and not account.disabled:
-                _require_an_admin(db)
 
         await self._store.transact(work)
 
@@ -215,7 +211,7 @@ class Accounts:
             _account(db, name)
             held = accounts.token(db, caller.token) if caller.token and caller.limited else None
             # Or a leaked token could be made to outlast its revocation.
-            if held is not None and held.kind != "session":
+            if held is not None and (held.kind != "session" or held.parent):
                 raise Forbidden("a token cannot make another; log in with a password, or ask an admin")
             if len(accounts.tokens_of(db, name)) >= limits.TOKENS_OF_ACCOUNT:
                 raise TooLarge(f"an account has at most {limits.TOKENS_OF_ACCOUNT} tokens; revoke some")
@@ -239,15 +235,25 @@ class Accounts:
             token = accounts.token(db, id_)
             if token is None or (caller.limited and token.account != caller.name):
                 raise NotFound(f'there is no token "{clip(id_)}"')
-            accounts.delete_token(db, id_)
+            with keeping_an_admin(db, self._has_provider):
+                accounts.delete_token(db, id_)
 
         await self._store.transact(work)
 
 
-def _account(db: Connection, name: str) -> Account:
+def _account(db: Connection, name: str, seen: SeenUser | None = None) -> Account:
     if not name.isprintable() or (account := accounts.account(db, name)) is None:
         raise NotFound(f'there is no account "{clip(name)}"')
+    if seen and seen.created != account.created:
+        raise Conflict(f'the account "{clip(name)}" has been deleted and made anew; reload the page')
     return account
+
+
+def _set_password(db: Connection, account: Account, stored: str) -> None:
+    if account.kind == "service":
+        raise Invalid("a service account has tokens, and no password")
+    account.password = stored
+    accounts.end_sessions(db, account.name)
 
 
 def _put(db: Connection, caller: Caller, account: Account, groups: Collection[str] | None) -> User:
@@ -259,11 +265,6 @@ def _put(db: Connection, caller: Caller, account: Account, groups: Collection[st
         accounts.set_groups(db, account.name, set(groups))
     roles.new_epoch(db)
     return _user(account, accounts.groups_of(db, account.name))
-
-
-def _require_an_admin(db: Connection) -> None:
-    if not any(one.admin and not one.disabled for one in accounts.every_account(db)):
-        raise Conflict("that is the last admin; make another first")
 
 
 def _user(one: Account, groups: list[str]) -> User:

@@ -14,7 +14,7 @@ from lakemark.model import codec, limits
 from lakemark.model.errors import Overloaded, Unauthenticated
 from lakemark.model.records import Caller, now_millis
 from lakemark.store import accounts
-from lakemark.store.accounts import Account
+from lakemark.store.accounts import Account, Token
 from lakemark.store.database import Connection
 from lakemark.store.store import Store
 
@@ -26,12 +26,13 @@ _FORGIVEN_MILLIS = 3600 * 1000
 _REMEMBERED = 10_000
 # A signing key that the provider has withdrawn is trusted for at most this long.
 _CLAIMS_SECONDS = 60
+_UNKNOWN = "the token is unknown, expired or revoked"
 _WRONG = "the name or the password is wrong"
 
 
 class Logins:
     def __init__(self, store: Store, is_secured: bool, provider: Provider | None) -> None:
-        self.is_secured = is_secured
+        self.is_secured, self.has_provider = is_secured, provider is not None
         self._store = store
         self._verifier = Verifier(provider) if provider else None
         self._claims: dict[str, Claims] = {}
@@ -46,7 +47,7 @@ class Logins:
         if caller := await self._holder(token, in_path):
             return caller
         if self._verifier is None or in_path or token.count(".") != 2:
-            raise Unauthenticated("the token is unknown, expired or revoked")
+            raise Unauthenticated(_UNKNOWN)
         key = passwords.digest(token)
         if (claims := self._claims.get(key)) is None or claims.expires < time.time():
             claims = await asyncio.to_thread(self._verifier.claims, token)
@@ -79,26 +80,20 @@ class Logins:
         if (await self.by_password(caller.name, password, address)).token is not None:
             raise Unauthenticated("the old password is needed, and a token will not do")
 
-    async def open_session(self, caller: Caller) -> str:
+    async def log_in(self, name: str, password: str, address: str) -> str:
+        """A new session. One that is opened with an API token, given as the password, ends with that token."""
+        caller = await self.by_password(name, password, address)
+        return await self._store.transact(partial(_new_session, caller))
+
+    async def renew_session(self, caller: Caller) -> str:
         """For a caller that has just given its password, or holds a session."""
 
         def work(db: Connection) -> str:
-            if caller.token and ((held := accounts.token(db, caller.token)) is None or held.kind != "session"):
+            if caller.token and _token(db, caller.token).kind != "session":
                 raise Unauthenticated("only a session can be renewed")
-            if (account := accounts.account(db, caller.name)) is None or account.password is None:
-                raise Unauthenticated("only an account with a password has sessions")
-            accounts.sweep(db, now_millis(), now_millis() - _FORGIVEN_MILLIS)
-            accounts.end_sessions(db, caller.name, keep=_SESSIONS_OF_ACCOUNT - 1)
-            return new_token(db, caller.name, "session", "", now_millis() + SESSION_SECONDS * 1000)[1]
+            return _new_session(caller, db)
 
         return await self._store.transact(work)
-
-    async def log_in(self, name: str, password: str, address: str) -> str:
-        """A bearer token: a new session, or the API token that was given as the password."""
-        # An API token must not buy a session that outlasts its revocation.
-        if await self._holder(password, False):
-            return password
-        return await self.open_session(await self.by_password(name, password, address))
 
     async def end_session(self, caller: Caller) -> None:
         def work(db: Connection) -> None:
@@ -141,6 +136,25 @@ class Logins:
         if has_failed:
             await self._store.transact(lambda db: accounts.forgive(db, sources[0]))
         return account
+
+
+def _token(db: Connection, id_: str) -> Token:
+    if (token := accounts.token(db, id_)) is None:
+        raise Unauthenticated(_UNKNOWN)
+    return token
+
+
+def _new_session(caller: Caller, db: Connection) -> str:
+    now, held = now_millis(), _token(db, caller.token) if caller.token else None
+    parent = None if held is None else held.id if held.kind == "api" else held.parent
+    if (account := accounts.account(db, caller.name)) is None or account.disabled or not (account.password or parent):
+        raise Unauthenticated("only an account's password or token opens a session")
+    expires = now + SESSION_SECONDS * 1000
+    if parent:
+        expires = min(expires, _token(db, parent).expires or expires)
+    accounts.sweep(db, now, now - _FORGIVEN_MILLIS)
+    accounts.end_sessions(db, caller.name, keep=_SESSIONS_OF_ACCOUNT - 1)
+    return new_token(db, caller.name, "session", "", expires, parent=parent)[1]
 
 
 def _unless_locked(name: str, sources: list[str], db: Connection) -> tuple[Account | None, bool]:

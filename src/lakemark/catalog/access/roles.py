@@ -1,6 +1,7 @@
 """Roles, their grants, and who holds them. Nobody can hand out, or take away, a right that they lack."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,10 +13,10 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import access
 from lakemark.model.access import Effect, Holder, Right
-from lakemark.model.errors import AlreadyExists, Forbidden, Invalid, NotFound, clip
+from lakemark.model.errors import AlreadyExists, Conflict, Forbidden, Invalid, NotFound, clip
 from lakemark.model.names import check_name
 from lakemark.model.records import Node, now_millis
-from lakemark.store import roles
+from lakemark.store import accounts, roles
 from lakemark.store.roles import GrantRow, RoleRow
 
 _OVERSEEING = Right.MANAGE | Right.CREATE_ROLE
@@ -37,6 +38,14 @@ class Role(Struct):
     properties: dict[str, str]
     grants: list[Grant]
     holders: list[Holder]
+    # Those of the holders that are no account or group here. Only an identity provider could give such a name.
+    unknown_holders: list[Holder] = []
+
+    @property
+    def version(self) -> str:
+        """Changes with its grants and holders, and when another role takes its name."""
+        grants = [(one.on.id, one.privilege, one.effect, one.by_tag) for one in self.grants]
+        return hashlib.sha256(repr((self.created, grants, self.holders)).encode()).hexdigest()[:16]
 
 
 class Enrolment(NamedTuple):
@@ -57,9 +66,13 @@ def roles_in(snapshot: Snapshot, metalake: Node) -> list[Role]:
     for row in grants:
         if row.node in targets:
             found[row.role].grants.append(Grant(targets[row.node], row.privilege, row.effect, bool(row.by_tag)))
-    for id_, key in roles.holders_of(unfiltered(snapshot), ids):
-        if oversees or Holder.of(key) in own:
-            found[id_].holders.append(Holder.of(key))
+    holdings = [(id_, Holder.of(key)) for id_, key in roles.holders_of(unfiltered(snapshot), ids)]
+    unknown = _unknown(snapshot, {holder for _, holder in holdings})
+    for id_, holder in holdings:
+        if oversees or holder in own:
+            found[id_].holders.append(holder)
+            if holder in unknown:
+                found[id_].unknown_holders.append(holder)
     return [role for role in found.values() if oversees or role.holders or role.creator == snapshot.caller.name]
 
 
@@ -72,6 +85,12 @@ def rules_naming(snapshot: Snapshot, tag: Node) -> str | None:
 
 def role_named(snapshot: Snapshot, metalake: Node, name: str) -> Role | None:
     return next((role for role in roles_in(snapshot, metalake) if role.name == name), None)
+
+
+def require_unchanged(snapshot: Snapshot, metalake: Node, name: str, version: str) -> None:
+    """For a change that was decided on by looking at the whole role, some time ago."""
+    if (role := role_named(snapshot, metalake, name)) and role.version != version:
+        raise Conflict(f'the role "{clip(name)}" has been changed meanwhile; reload the page')
 
 
 def changed_role(snapshot: Snapshot, metalake: Node, name: str) -> Role:
@@ -122,6 +141,11 @@ def set_holder(edit: Editor, metalake: Node, name: str, holder: Holder, holds: b
     roles.set_held(unfiltered(edit), row.id, holder.key, holds)
     if holds:
         roles.enrol(unfiltered(edit), metalake.id, holder.key, edit.caller.name, now_millis())
+        if _unknown(edit, [holder]):
+            edit.warnings.append(
+                f'there is no {holder.kind} "{clip(holder.name)}" here; the role "{clip(name)}" does nothing for that'
+                " name until it is created, or an identity provider gives it"
+            )
 
 
 def enrolments(snapshot: Snapshot, metalake: Node) -> list[Enrolment]:
@@ -151,6 +175,17 @@ def unenrol(edit: Editor, metalake: Node, holder: Holder) -> None:
             )
             roles.set_held(unfiltered(edit), row.id, holder.key, False)
     roles.unenrol(unfiltered(edit), metalake.id, holder.key)
+
+
+def _unknown(snapshot: Snapshot, holders: Collection[Holder]) -> set[Holder]:
+    """The caller's own name and groups exist, wherever they come from."""
+    db, caller = unfiltered(snapshot), snapshot.caller
+    users, groups = ([name for kind, name in holders if kind == wanted] for wanted in ("user", "group"))
+    known = {
+        "user": {*accounts.known_accounts(db, users), *([caller.name] if caller.verified else ())},
+        "group": {*accounts.known_groups(db, groups), *caller.groups},
+    }
+    return {holder for holder in holders if holder.name not in known[holder.kind]}
 
 
 def _managing(holder: Holder) -> Right:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct, structs
 
+from lakemark.catalog.access.allow_list import AllowList
 from lakemark.catalog.access.authorizer import require_admin
 from lakemark.catalog.core.moments import Moment, place_in_log
-from lakemark.catalog.notifications.webhook_targets import AddressGuard, Target
+from lakemark.catalog.notifications.webhook_targets import Target
 from lakemark.catalog.search.index_state import Lag
 from lakemark.catalog.secrets.keys import KeySource
 from lakemark.catalog.secrets.vault import Secrets
@@ -46,7 +47,7 @@ def _position(db: Connection, after: int | None) -> int:
 
 class Webhooks:
     def __init__(self, store: Store, keys: KeySource, allowed: Sequence[str]) -> None:
-        self.guard = AddressGuard(allowed)
+        self.guard = AllowList("--webhook-allow", allowed, allows_public=True)
         self._store = store
         self._secrets = Secrets(store, keys)
 

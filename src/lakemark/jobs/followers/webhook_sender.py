@@ -9,7 +9,8 @@ from urllib.parse import unquote_to_bytes
 import httpx
 
 from lakemark import __version__
-from lakemark.catalog.notifications.webhook_targets import Address, AddressGuard, Target, bracketed
+from lakemark.catalog.access.allow_list import AllowList, IpAddress
+from lakemark.catalog.notifications.webhook_targets import Target, bracketed
 from lakemark.model.errors import Unavailable
 
 # For an address that is not the host's last, so that a dead one leaves time for the next.
@@ -17,7 +18,7 @@ _CONNECT_SECONDS = 3
 
 
 class Sender:
-    def __init__(self, guard: AddressGuard) -> None:
+    def __init__(self, guard: AllowList) -> None:
         self._guard = guard
 
     async def post(self, target: Target, headers: dict[str, str], body: bytes, seconds: float) -> None:
@@ -60,7 +61,7 @@ class Sender:
 
 
 def _request(
-    target: Target, address: Address, signed: dict[str, str], body: bytes, connect_seconds: float | None
+    target: Target, address: IpAddress, signed: dict[str, str], body: bytes, connect_seconds: float | None
 ) -> httpx.Request:
     headers = {"host": target.authority, "content-type": "application/json", "user-agent": f"Lakemark/{__version__}"}
     if target.user_info:

@@ -7,9 +7,9 @@ from functools import partial
 
 import msgspec
 
+from lakemark.catalog.core.background import in_background
 from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.ingestion.crawl import apply, reports
-from lakemark.catalog.ingestion.crawl.connections import in_background
 from lakemark.catalog.ingestion.crawl.identity import CrawlIdentity
 from lakemark.catalog.ingestion.crawl.job_state import CrawlSettings, CrawlState
 from lakemark.catalog.ingestion.openlineage.identity import DatasetIdentity

@@ -1,45 +1,35 @@
-"""The rules for reaching a database: which files may be opened, and how a connection is tested."""
+"""The rules for reaching a database: which hosts and files may be opened, and how a connection is tested."""
 
 import asyncio
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
+from lakemark.catalog.access.allow_list import AllowList
+from lakemark.catalog.core.background import in_background
 from lakemark.model import limits
 from lakemark.model.addresses import Address, ConnectionFailed
 from lakemark.model.errors import Invalid, Overloaded, clip
 
-T = TypeVar("T")
-
-
-def in_background(work: Callable[[], T]) -> "Future[T]":
-    """On a thread that nothing waits for. A pool's would hold up a shutdown for as long as a database is silent."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="source", daemon=True).start()
-    return future
-
 
 class Connections:
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], hosts: Sequence[str]) -> None:
+        """With no `hosts`, any host is allowed."""
+        self._hosts = AllowList("--crawl-allow", hosts, allows_public=False) if hosts else None
         self._folders = [folder.resolve() for folder in folders]
         self._tests = threading.Semaphore(limits.CONNECTION_TESTS_AT_ONCE)
 
-    def allowed(self, address: Address) -> Address:
-        """The address to connect to: for SQLite, with its links followed."""
-        if address.platform != "sqlite":
+    async def allowed(self, address: Address) -> Address:
+        """What to connect to: the file with its links followed, or the host with the addresses that were checked."""
+        if address.platform == "sqlite":
+            return self._allowed_file(address)
+        if self._hosts is None:
             return address
+        return replace(address, pinned=tuple(map(str, await self._hosts.addresses(address.host))))
+
+    def _allowed_file(self, address: Address) -> Address:
         path = Path(os.path.realpath(address.database))
         if not any(path.is_relative_to(folder) for folder in self._folders):
             raise Invalid(f"{clip(address.database)} is in none of the folders given to the server as --crawl-folder")
@@ -48,7 +38,7 @@ class Connections:
         return replace(address, database=str(path))
 
     async def test(self, address: Address) -> None:
-        address = self.allowed(address)
+        address = await self.allowed(address)
         if not self._tests.acquire(blocking=False):
             raise Overloaded("too many connections are being tested; try again")
 

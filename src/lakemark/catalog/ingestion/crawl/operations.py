@@ -1,9 +1,9 @@
 """Registering, testing, crawling and scheduling databases. A system is named by its URN or its name."""
 
+import asyncio
 import secrets
 import threading
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 import msgspec
 from msgspec import Struct
@@ -40,9 +40,9 @@ class RegisteredDatabase(Struct):
 
 
 class Crawls:
-    def __init__(self, executor: Executor, sealed: Secrets, records: JobRecords, folders: Sequence[Path]) -> None:
+    def __init__(self, executor: Executor, sealed: Secrets, records: JobRecords, connections: Connections) -> None:
         self._executor, self._secrets, self._records = executor, sealed, records
-        self._connections = Connections(folders)
+        self._connections = connections
         # Set when a crawl has been queued.
         self.arrived = threading.Event()
 
@@ -109,14 +109,14 @@ class Crawls:
         if url is not None and not dry_run:
             raise Invalid("only a dry run can read another URL than the system's own")
 
-        def choose(snapshot: Snapshot) -> tuple[Node, Address | None]:
+        def choose(snapshot: Snapshot) -> tuple[Node, Address]:
             node = find_database(snapshot, system)
-            stored = databases.stored_address(snapshot, self._secrets, node)
-            address = stored if url is None else parse_url(url)
-            self._connections.allowed(address)
-            return node, None if url is None or address.stands_for(stored) else address
+            return node, databases.stored_address(snapshot, self._secrets, node)
 
-        (node, other), ticket = await self._executor.read(caller, choose), secrets.token_hex(12)
+        (node, stored), ticket = await self._executor.read(caller, choose), secrets.token_hex(12)
+        address = stored if url is None else parse_url(url)
+        await self._connections.allowed(address)
+        other = None if url is None or address.stands_for(stored) else address
         settings = CrawlSettings(dry_run, force, ticket=ticket if other else None)
 
         def seal(db: Connection) -> None:
@@ -128,13 +128,15 @@ class Crawls:
         return job
 
     def address_for(self, snapshot: Snapshot, system: Node, settings: CrawlSettings) -> Address:
-        """For the job, whose caller may have lost its rights since."""
+        """For a job's thread. The caller's rights, the system's URL and DNS may have changed since it was queued."""
         if settings.ticket is None:
-            return self._connections.allowed(databases.stored_address(snapshot, self._secrets, system))
-        if (address := self._secrets.unseal(unfiltered(snapshot), TICKETS).get(settings.ticket)) is None:
+            address = databases.stored_address(snapshot, self._secrets, system)
+        elif sealed := self._secrets.unseal(unfiltered(snapshot), TICKETS).get(settings.ticket):
+            require_usable(snapshot, system)
+            address = msgspec.json.decode(sealed, type=Address)
+        else:
             raise Invalid("the URL of this dry run is no longer kept; send it again")
-        require_usable(snapshot, system)
-        return self._connections.allowed(msgspec.json.decode(address, type=Address))
+        return asyncio.run(self._connections.allowed(address))
 
     async def set_schedule(self, caller: Caller, system: str, seconds: int | None) -> RegisteredDatabase:
         """Crawl every so many seconds from now, with the caller's rights; None ends that."""
@@ -142,14 +144,23 @@ class Crawls:
         if seconds is not None and not low <= seconds <= high:
             raise Invalid(f"the time between crawls must be from {low} to {high:,} seconds")
 
+        def scheduled(snapshot: Snapshot) -> Node:
+            node = find_database(snapshot, system)
+            snapshot.authorizer.require(node, Right.WRITE, "schedule crawls of")
+            return node
+
+        def address(snapshot: Snapshot) -> Address:
+            return databases.stored_address(snapshot, self._secrets, scheduled(snapshot))
+
+        if seconds is not None:
+            await self._connections.allowed(await self._executor.read(caller, address))
+
         @operation
         def work(edit: Editor) -> RegisteredDatabase:
-            node = find_database(edit, system)
-            edit.authorizer.require(node, Right.WRITE, "schedule crawls of")
+            node = scheduled(edit)
             if seconds is None:
                 schedules.delete_of(unfiltered(edit), [node.id])
             else:
-                self._connections.allowed(databases.stored_address(edit, self._secrets, node))
                 schedules.put(unfiltered(edit), scheduling.new_schedule(unfiltered(edit), caller, node.id, seconds))
             return _database(edit, node)
 

@@ -71,7 +71,7 @@ def test_every_command_setting_limit_and_route_is_documented(lite):
     assert [name for name in COMMANDS if f"`lakemark {name}" not in page("reference/cli.md")] == []
     settings = page("reference/configuration.md")
     assert [option.opts for option in COMMANDS["serve"].params if f"`{option.opts[0]}`" not in settings] == []
-    stated = set(re.findall(r"\d[\d,]*\d", page("reference/limits.md")))
+    stated = set(re.findall(r"\d(?:[\d,]*\d)?", page("reference/limits.md")))
     assert [name for name, value in vars(limits).items() if name.isupper() and f"{value:,}" not in stated] == []
     routes = page("reference/api.md")
     assert [path for path in ok(lite.get("/v1/openapi.json"))["paths"] if path not in routes] == []

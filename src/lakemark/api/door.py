@@ -23,6 +23,7 @@ STATUSES: Mapping[type[LakemarkError], int] = {
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
+    errors.TimedOut: 408,
     errors.Conflict: 409,
     errors.Expired: 410,
     errors.PreconditionFailed: 412,

@@ -1,7 +1,6 @@
 """The ASGI application: it names the caller and hands the request, with its raw path, to a door."""
 
 import asyncio
-import json
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -10,17 +9,14 @@ from typing import Any
 from lakemark.api.call import Call, Reply
 from lakemark.api.callers import NOBODY, local_caller, secured_caller
 from lakemark.api.door import Door
+from lakemark.api.exchange import Exchange, Traffic
 from lakemark.catalog.catalog import Catalog
-from lakemark.catalog.core.warnings import gather_warnings
-from lakemark.model import limits
-from lakemark.model.errors import Forbidden, Invalid, LakemarkError, Overloaded, Unavailable, clip
+from lakemark.model.errors import Forbidden, Invalid, LakemarkError, Unavailable
 
 # Told the door, the method, the path, the status and the seconds of each request.
 Observer = Callable[[str, str, str, int, float], None]
 # SeaTunnel can send no credentials, but it can be given any URL.
 _PATH_TOKEN = re.compile(rb"/+k/([^/]*)(.*)", re.DOTALL)
-# Proxies refuse replies with long headers.
-_WARNINGS = 3
 
 
 class Gateway:
@@ -35,28 +31,10 @@ class Gateway:
         self._closing = False
         self._behind_proxy = behind_proxy
         self._busy = 0
-        self._body_bytes = 0
+        self._callers, self._strangers = Traffic(is_for_strangers=False), Traffic(is_for_strangers=True)
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        started, status, held, warnings = time.perf_counter(), 0, 0, gather_warnings()
-
-        async def send_and_note(message: Any) -> None:
-            nonlocal status
-            status = message.get("status", status)
-            if warnings and "headers" in message:
-                message["headers"] = [*message["headers"], *map(_warning_header, warnings[:_WARNINGS])]
-            await send(message)
-
-        async def receive_and_count() -> Any:
-            """Only uploads can pass the limit of one body, and those go to disk."""
-            nonlocal held
-            message = await receive()
-            more = min(len(message.get("body", b"")), limits.BODY_BYTES - held)
-            held, self._body_bytes = held + more, self._body_bytes + more
-            if more and self._body_bytes > limits.BODY_BYTES_AT_ONCE:
-                raise Overloaded("too many large requests are under way; try again")
-            return message
-
+        started, exchange = time.perf_counter(), Exchange(scope, receive, send)
         # The token leaves the path here, so that nothing can log it.
         path_token = None
         if prefixed := _PATH_TOKEN.match(scope["raw_path"]):
@@ -68,18 +46,24 @@ class Gateway:
         _, door, app = self._claims[claim.lastindex - 1 if claim and claim.lastindex else -1]
         self._busy += 1
         try:
-            await self._admit(scope, door, path_token)
+            await self._identify(scope, door, path_token)
+            if scope["user"] is NOBODY:
+                exchange.admit(self._strangers, Call(scope).address)
+            else:
+                exchange.admit(self._callers, scope["user"].name)
             if scope["method"] == "GET":
                 app = await _by_shortcut(door, scope) or app
             # Gravitino's client says goodbye with a method that Litestar's router refuses.
-            await (Reply() if scope["method"] == "CLOSE" else app)(scope, receive_and_count, send_and_note)
+            await (Reply() if scope["method"] == "CLOSE" else app)(scope, exchange.receive, exchange.send)
         except LakemarkError as error:
             call = Call(scope)
-            await door.refuse(call, error).to_asgi_response(None, call)(scope, receive, send_and_note)
+            await door.refuse(call, error).to_asgi_response(None, call)(scope, receive, exchange.send)
         finally:
             self._busy -= 1
-            self._body_bytes -= held
-            self._observe(door.name, scope["method"], path, status, time.perf_counter() - started)
+            exchange.release()
+            self._observe(door.name, scope["method"], path, exchange.status, time.perf_counter() - started)
+        if exchange.postponed:
+            await exchange.finish()
 
     async def drain(self, seconds: float) -> None:
         """Refuse new requests, and give those under way time to finish."""
@@ -90,13 +74,11 @@ class Gateway:
         while self._busy and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
-    async def _admit(self, scope: Any, door: Door, path_token: str | None) -> None:
+    async def _identify(self, scope: Any, door: Door, path_token: str | None) -> None:
         scope["state"] = {"catalog": self._catalog}
         logins = self._catalog.logins
         if self._closing:
             raise Unavailable("the server is shutting down")
-        if self._busy > limits.REQUESTS_AT_ONCE:
-            raise Unavailable(f"{limits.REQUESTS_AT_ONCE:,} requests are under way; try again")
         if self._behind_proxy:
             _believe_proxy(scope)
         if not logins.is_secured:
@@ -111,11 +93,6 @@ class Gateway:
                 raise Forbidden("a token in the path can only read, and only below /api/metalakes")
         if b"%00" in scope["raw_path"] or b"%00" in scope["query_string"]:
             raise Invalid("the URL holds a NUL character")
-
-
-def _warning_header(text: str) -> tuple[bytes, bytes]:
-    """As JSON in ASCII, which is also one of HTTP's quoted strings."""
-    return b"warning", b"299 lakemark " + json.dumps(clip(text, 400)).encode()
 
 
 async def _by_shortcut(door: Door, scope: Any) -> Any:

@@ -28,6 +28,10 @@ class UnknownAspect(InvalidValue):
     """The registry lacks the entity type or the aspect, or does not allow the two together."""
 
 
+class TimedOut(Invalid):
+    """The client was too slow in sending the request."""
+
+
 class TooLarge(LakemarkError):
     """A stated limit was passed."""
 

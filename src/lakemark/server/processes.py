@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import resource
 import signal
 import socket
 import ssl
@@ -23,6 +24,7 @@ from lakemark.api.native import NATIVE
 from lakemark.api.odf import ODF
 from lakemark.api.openlineage import OPENLINEAGE
 from lakemark.api.truedat import TRUEDAT
+from lakemark.model import limits
 from lakemark.model.errors import SetupError
 from lakemark.server import demo
 from lakemark.server.metrics import Metrics
@@ -32,6 +34,8 @@ from lakemark.web import WEB
 
 log = logging.getLogger(__name__)
 _DRAIN_SECONDS = 20
+# Kept for the database, the index and the connections that the server makes itself.
+_OTHER_FILES = 512
 # Hands Granian's records to our own handler.
 _GRANIAN_LOGGING = {"loggers": {"_granian": {"handlers": [], "propagate": True}}}
 
@@ -74,6 +78,7 @@ def http_server(app: object, address: str, port: int, cert: Path | None = None, 
         interface=Interfaces.ASGINL,
         websockets=False,
         backlog=2048,
+        backpressure=_allow_connections(),
         log_level=LogLevels.error,
         log_dictconfig=_GRANIAN_LOGGING,
         ssl_cert=cert,
@@ -81,6 +86,17 @@ def http_server(app: object, address: str, port: int, cert: Path | None = None, 
         # Java 8, which SeaTunnel often runs on, may not speak 1.3.
         ssl_protocol_min=SSLProtocols.tls12,
     )
+
+
+def _allow_connections() -> int:
+    """Raise the limit of open files, which is often 1,024, and say how many connections it leaves room for."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    files = limits.CONNECTIONS + _OTHER_FILES
+    if hard != resource.RLIM_INFINITY:
+        files = min(files, hard)
+    if soft != resource.RLIM_INFINITY and soft < files:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
+    return max(files - _OTHER_FILES, files // 2)
 
 
 async def _serve(settings: Settings, address: str, services: Services) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lakemark.model import limits
+from lakemark.model.budgets import within_share
 from lakemark.model.errors import Expired, Overloaded
 from lakemark.model.records import now_millis
 from lakemark.store.database import Connection
@@ -22,8 +23,7 @@ class Slice(NamedTuple):
 
 def create(db: Connection, owner: str, ids: Sequence[int], revision: int, seconds: float) -> str:
     sweep(db)
-    if db.value("SELECT count(*) FROM scrolls") >= limits.OPEN_SCROLLS:
-        raise Overloaded(f"{limits.OPEN_SCROLLS:,} scrolls are open; finish some, or wait for them to expire")
+    _make_room(db, owner)
     token = secrets.token_hex(12)
     db.rows(
         "INSERT INTO scrolls (token, owner, revision, total, expires) VALUES (?, ?, ?, ?, ?)",
@@ -36,6 +36,17 @@ def create(db: Connection, owner: str, ids: Sequence[int], revision: int, second
     chunks = ((start, ids[start : start + _CHUNK]) for start in range(0, len(ids), _CHUNK))
     db.insert(SCROLL_PAGES, [(token, start, struct.pack(f"<{len(chunk)}q", *chunk)) for start, chunk in chunks])
     return token
+
+
+def _make_room(db: Connection, owner: str) -> None:
+    """Most scrolls are abandoned, so a caller that has used its share loses the one that would expire first."""
+    used, held = db.rows("SELECT count(*), count(CASE WHEN owner = ? THEN 1 END) FROM scrolls", owner)[0]
+    if within_share(held, used, limits.OPEN_SCROLLS):
+        return
+    if not held:
+        raise Overloaded(f"{limits.OPEN_SCROLLS:,} cursors are open; wait for some to expire")
+    first = "SELECT token FROM scrolls WHERE owner = ? ORDER BY expires LIMIT 1"
+    _delete(db, f"token = ({first})", owner)
 
 
 def read(db: Connection, owner: str, token: str, start: int, count: int) -> Slice:
@@ -68,7 +79,11 @@ def keep(db: Connection, token: str, seconds: float) -> None:
 
 def sweep(db: Connection) -> int:
     """Delete the expired scrolls, and say how many there were."""
-    expired = db.column("DELETE FROM scrolls WHERE expires <= ? RETURNING token", now_millis())
-    if expired:
-        db.rows("DELETE FROM scroll_pages WHERE scroll IN ?list", expired)
-    return len(expired)
+    return _delete(db, "expires <= ?", now_millis())
+
+
+def _delete(db: Connection, condition: str, *params: object) -> int:
+    tokens = db.column(f"DELETE FROM scrolls WHERE {condition} RETURNING token", *params)
+    if tokens:
+        db.rows("DELETE FROM scroll_pages WHERE scroll IN ?list", tokens)
+    return len(tokens)

@@ -11,7 +11,8 @@ from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.warnings import warn
 from lakemark.catalog.search.index_state import IndexState
-from lakemark.model import writes
+from lakemark.model import limits, writes
+from lakemark.model.budgets import Turns
 from lakemark.model.records import Caller
 from lakemark.model.writes import Batch, Proposal, Receipt
 from lakemark.store.store import Store
@@ -30,11 +31,20 @@ def apply_now(edit: Editor, proposals: Sequence[Proposal]) -> Receipt:
 class Writes:
     def __init__(self, store: Store, executor: Executor, index: IndexState) -> None:
         self._store, self._executor, self._index = store, executor, index
+        self._bulk = Turns(limits.TURNS_OF_CALLER)
 
     async def apply(self, caller: Caller, proposals: Sequence[Proposal], ingestion: bool = False) -> Receipt:
         """Store all of the proposals, or none."""
         writes.check_batch_size(len(proposals))
-        if sum(len(proposal.body or b"") for proposal in proposals) > _INLINE_BYTES:
+        is_large = sum(len(proposal.body or b"") for proposal in proposals) > _INLINE_BYTES
+        # Small batches need no turn, as those that wait together share a transaction.
+        if not is_large and len(proposals) < _BULK_WRITES:
+            return await self._apply(caller, proposals, ingestion, is_large)
+        async with self._bulk.of(caller.name):
+            return await self._apply(caller, proposals, ingestion, is_large)
+
+    async def _apply(self, caller: Caller, proposals: Sequence[Proposal], ingestion: bool, is_large: bool) -> Receipt:
+        if is_large:
             checked = await asyncio.to_thread(writes.prepare, self._store.registry, proposals)
         else:
             checked = writes.prepare(self._store.registry, proposals)

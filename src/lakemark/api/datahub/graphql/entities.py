@@ -55,6 +55,7 @@ async def _schema(context: Context, source: Ref, version: int | None = None) -> 
     if version:
         async with context.meter.turn():
             found = await context.catalog.entities.version(context.caller, source.urn, SCHEMA, version)
+            context.meter.bytes += len(found.change.value or b"") if found else 0
         schema = found.change.decoded() if found else {}
     else:
         schema = await context.aspect(source.urn, SCHEMA)
@@ -62,7 +63,10 @@ async def _schema(context: Context, source: Ref, version: int | None = None) -> 
         return None
     ((_, raw),) = schema["platformSchema"].items()
     text = next((value for name, value in raw.items() if name.lower().endswith("schema") and name != "keySchema"), None)
-    fields = [{**one, "schemaFieldEntity": urns.column(source.urn, one["fieldPath"])} for one in schema["fields"]]
+
+    def fields() -> list[Json]:
+        return [{**one, "schemaFieldEntity": urns.column(source.urn, one["fieldPath"])} for one in schema["fields"]]
+
     shown = raw if "valueSchema" in raw else text and {"schema": text}
     return {"dataset": source.urn, **schema, "fields": fields, "platformSchema": shown}
 

@@ -19,16 +19,17 @@ from lakemark.api.datahub.graphql.mapping import build_schema
 from lakemark.api.datahub.graphql.mutations import MUTATIONS
 from lakemark.api.datahub.graphql.properties import PROPERTIES
 from lakemark.api.datahub.graphql.quality import QUALITY
-from lakemark.api.datahub.graphql.reading import TOO_COSTLY
 from lakemark.api.datahub.graphql.searching import SEARCHING
 from lakemark.api.door import STATUSES
-from lakemark.model import limits
+from lakemark.model import codec, limits
+from lakemark.model.budgets import Turns
 from lakemark.model.codec import Json
 from lakemark.model.errors import LakemarkError, clip
 from lakemark.model.registry import Registry
 
 log = logging.getLogger(__name__)
 _ERRORS_SHOWN = 20
+_TURNS = Turns(limits.TURNS_OF_CALLER)
 
 
 @lru_cache(maxsize=2)
@@ -79,23 +80,39 @@ def _shown(error: GraphQLError) -> Json:
     return {**shown, "message": clip(str(shown["message"]), 1000), "extensions": {"code": code}}
 
 
+def _size(text: str) -> int:
+    """In a reply, where a character takes up to six bytes. That cannot add up to much in short texts."""
+    return len(text) if len(text) < 32 else len(codec.encode(text))
+
+
 def _metered(resolve: Callable[..., Any], source: Any, info: Any, **arguments: Any) -> Any:
     """Middleware, so that introspection counts too. Past the limit every field is null and the request is refused."""
     meter = info.context.meter
 
     def counted(value: Any) -> Any:
-        meter.cost += len(value) if isinstance(value, list) else 0
+        if isinstance(value, str):
+            meter.bytes += _size(value)
+        elif isinstance(value, list):
+            meter.cost += len(value)
+            meter.bytes += sum(_size(item) for item in value if isinstance(item, str))
         return None if meter.is_spent else value
 
     async def later(pending: Any) -> Any:
         return counted(await pending)
 
     meter.cost += 1
+    meter.bytes += len(info.path.key)
     value = None if meter.is_spent else resolve(source, info, **arguments)
     return later(value) if isawaitable(value) else counted(value)
 
 
 async def execute(call: Call, text: str, variables: Json | None, operation: str | None) -> Json:
+    # A request keeps all that it has read until it ends.
+    async with _TURNS.of(call.caller.name):
+        return await _execute(call, text, variables, operation)
+
+
+async def _execute(call: Call, text: str, variables: Json | None, operation: str | None) -> Json:
     registry = call.catalog.registry
     document, errors = await asyncio.to_thread(_checked, registry, text)
     if document is None:
@@ -108,5 +125,5 @@ async def execute(call: Call, text: str, variables: Json | None, operation: str 
     )
     result = await pending if isawaitable(pending) else pending
     if context.meter.is_spent:
-        return {"errors": [{"message": TOO_COSTLY, "extensions": {"code": 413}}]}
+        return {"errors": [{"message": context.meter.refusal, "extensions": {"code": 413}}]}
     return {"data": result.data, **({"errors": [*map(_shown, result.errors[:_ERRORS_SHOWN])]} if result.errors else {})}

@@ -12,6 +12,7 @@ V = TypeVar("V")
 # A search, a traversal or a batch counts as this many fields.
 READ_COST = 500
 TOO_COSTLY = f"the request costs more than {limits.GRAPHQL_FIELDS:,} fields; ask for smaller pages or fewer fields"
+TOO_LONG = f"the reply would be more than {limits.REPLY_BYTES:,} bytes; ask for smaller pages or fewer fields"
 # How many turns of the event loop must pass with no field resolved before a batch is closed.
 _QUIET_TURNS = 6
 
@@ -19,16 +20,22 @@ _QUIET_TURNS = 6
 class Meter:
     def __init__(self) -> None:
         self.cost = 0
+        # Of the reply's names and texts, and of the values that were read one by one.
+        self.bytes = 0
         self._turn = asyncio.Lock()
 
     @property
     def is_spent(self) -> bool:
-        return self.cost > limits.GRAPHQL_FIELDS
+        return self.cost > limits.GRAPHQL_FIELDS or self.bytes > limits.REPLY_BYTES
+
+    @property
+    def refusal(self) -> str:
+        return TOO_LONG if self.bytes > limits.REPLY_BYTES else TOO_COSTLY
 
     def spend(self, cost: int) -> None:
         self.cost += cost
         if self.is_spent:
-            raise TooLarge(TOO_COSTLY)
+            raise TooLarge(self.refusal)
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from lakemark.model.errors import Expired, clip
 from lakemark.model.records import Aspect, Change
 from lakemark.store.database import Connection, Row
+from lakemark.store.log import SIZE
 from lakemark.store.tables import CHANGE_COLUMNS, prefixed
 
 _CHANGE = prefixed("c", CHANGE_COLUMNS)
@@ -42,6 +43,18 @@ def of_nodes(
     for row in rows:
         found[row[1]][row[3]] = _aspect(row)
     return found
+
+
+def sizes(db: Connection, nodes: Collection[int], at: int | None = None) -> dict[int, int]:
+    """By node, the bytes of its aspects, now or as of a revision."""
+    if at is None:
+        source = "aspects a JOIN changes c ON c.revision = a.revision WHERE a.node IN ?list"
+        rows = db.rows(f"SELECT a.node, sum({SIZE}) FROM {source} GROUP BY a.node", list(nodes))
+    else:
+        newest = "SELECT max(revision) FROM changes WHERE node IN ?list AND revision + 0 <= ? GROUP BY node, aspect"
+        sql = f"SELECT c.node, sum({SIZE}) FROM changes c WHERE c.revision IN ({newest}) GROUP BY c.node"
+        rows = db.rows(sql, list(nodes), at)
+    return defaultdict(int, rows)
 
 
 def values_of(db: Connection, nodes: Collection[int]) -> list[tuple[int, str, bytes]]:

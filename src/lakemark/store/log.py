@@ -1,17 +1,35 @@
-"""Reading the change log, which is also every aspect's history."""
+"""Reading the change log, which is also every aspect's history.
 
-from collections.abc import Collection, Sequence
+A value can be megabytes long. So a read first takes the sizes of the rows that it wants, and then one page of them.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
+from lakemark.model import limits
 from lakemark.model.records import Change, Transition
 from lakemark.store.database import Connection, Row
 from lakemark.store.tables import CHANGE_COLUMNS, prefixed
 
-_WITH_BEFORE = (
-    f"SELECT {prefixed('c', CHANGE_COLUMNS)}, p.value FROM changes c LEFT JOIN changes p ON p.revision = c.previous"
-)
-# A page of the log stops growing once its values reach this size.
-_PAGE_BYTES = 16 * 1024 * 1024
+_WITH_PREVIOUS = "FROM changes c LEFT JOIN changes p ON p.revision = c.previous"
+_WITH_BEFORE = f"SELECT {prefixed('c', CHANGE_COLUMNS)}, p.value {_WITH_PREVIOUS}"
+# The bytes of the change `c`. Neither database reads a value to tell its length.
+SIZE = "length(c.urn) + coalesce(length(c.system), 0) + coalesce(length(c.value), 0)"
+_SIZES = f"SELECT c.revision, {SIZE} + coalesce(length(p.value), 0) {_WITH_PREVIOUS}"
+_HISTORY_CHANGES = 2000
+
+
+def pages(sizes: Iterable[Sequence[int]]) -> Iterator[list[int]]:
+    """Cut (key, bytes) pairs into runs of keys. A run ends with the key that fills it, so none is empty."""
+    page, total = [], 0
+    for key, size in sizes:
+        page.append(key)
+        total += size
+        if total >= limits.LOG_PAGE_BYTES:
+            yield page
+            page, total = [], 0
+    if page:
+        yield page
 
 
 def head(db: Connection) -> int:
@@ -38,17 +56,9 @@ def by_revisions(db: Connection, revisions: Collection[int]) -> dict[int, Change
 
 
 def after(db: Connection, revision: int, limit: int) -> list[Transition]:
-    sizes = db.rows(
-        "SELECT c.revision, coalesce(length(c.value), 0) + coalesce(length(p.value), 0) FROM changes c"
-        " LEFT JOIN changes p ON p.revision = c.previous WHERE c.revision > ? ORDER BY c.revision LIMIT ?",
-        revision,
-        limit,
-    )
-    last, total = revision, 0
-    for last, size in sizes:  # noqa: B007
-        total += size
-        if total >= _PAGE_BYTES:
-            break
+    """A page, oldest first."""
+    sizes = db.rows(f"{_SIZES} WHERE c.revision > ? ORDER BY c.revision LIMIT ?", revision, limit)
+    last = next(pages(sizes), [revision])[-1]
     rows = db.rows(f"{_WITH_BEFORE} WHERE c.revision > ? AND c.revision <= ? ORDER BY c.revision", revision, last)
     return _transitions(rows)
 
@@ -58,9 +68,19 @@ def touched(db: Connection, first: int, last: int) -> Sequence[Sequence[Any]]:
     return db.many("node, aspect", "changes WHERE revision >= ? AND revision <= ?", first, last)
 
 
-def history(db: Connection, node: int, aspects: Collection[str]) -> list[Transition]:
-    sql = f"{_WITH_BEFORE} WHERE c.node = ? AND c.aspect IN ?list ORDER BY c.revision"
-    return _transitions(db.rows(sql, node, list(aspects)))
+def history(db: Connection, node: int, aspects: Collection[str], after: int = 0) -> list[Transition]:
+    """A page of the changes to some aspects of a node, oldest first."""
+    chosen = "node = ? AND aspect IN ?list AND revision + 0 > ? ORDER BY revision + 0 LIMIT ?"
+    revisions = db.column(f"SELECT revision FROM changes WHERE {chosen}", node, list(aspects), after, _HISTORY_CHANGES)
+    return _first_page(db, revisions, "ASC")
+
+
+def _first_page(db: Connection, revisions: list[int], order: str) -> list[Transition]:
+    if not revisions:
+        return []
+    chosen = f"WHERE c.revision IN ?list ORDER BY c.revision {order}"
+    page = next(pages(db.rows(f"{_SIZES} {chosen}", revisions)))
+    return _transitions(db.rows(f"{_WITH_BEFORE} {chosen}", page))
 
 
 def _transitions(rows: list[Row]) -> list[Transition]:
@@ -69,16 +89,17 @@ def _transitions(rows: list[Row]) -> list[Transition]:
 
 def before(
     db: Connection, revision: int, limit: int, nodes: Collection[int] | None, skipped: list[str]
-) -> list[Transition]:
-    """Newest first, of some nodes or of all, without the aspects in `skipped`."""
+) -> tuple[list[Transition], bool]:
+    """A page, newest first, of some nodes or of all, without the aspects in `skipped`; and whether more follow."""
     only, params = ("", []) if nodes is None else ("node IN ?list AND ", [list(nodes)])
     # "+ 0" keeps the planner from walking the whole log in order, to spare a sort.
     order = "revision" if nodes is None else "revision + 0"
     chosen = (
         f"SELECT revision FROM changes WHERE {only}NOT (aspect IN ?list) AND {order} < ? ORDER BY {order} DESC LIMIT ?"
     )
-    revisions = db.column(chosen, *params, skipped, revision, limit)
-    return _transitions(db.rows(f"{_WITH_BEFORE} WHERE c.revision IN ?list ORDER BY c.revision DESC", revisions))
+    revisions = db.column(chosen, *params, skipped, revision, limit + 1)
+    found = _first_page(db, revisions[:limit], "DESC")
+    return found, len(found) < len(revisions)
 
 
 def first_changes(db: Connection, nodes: Collection[int], after: int, last: int) -> list[tuple[int, str, int]]:

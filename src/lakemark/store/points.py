@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from lakemark.model.records import Change
+from lakemark.store import log
 from lakemark.store.database import Connection
-from lakemark.store.tables import CHANGE_COLUMNS, prefixed
 
 ALL_TIME = (-(2**63), 2**63 - 1)
 
 
-def newest_first(db: Connection, node: int, aspect: str, span: tuple[int, int], page: int) -> Iterator[Change]:
+def newest_first(db: Connection, node: int, aspect: str, span: tuple[int, int], page: int) -> Iterator[list[Change]]:
+    """In pages, the first of at most `page` points."""
     before = (span[1], ALL_TIME[1])
     while True:
         rows = db.rows(
-            f"SELECT {prefixed('c', CHANGE_COLUMNS)}, p.time FROM points p JOIN changes c ON c.revision = p.revision"
+            f"SELECT p.revision, {log.SIZE}, p.time FROM points p JOIN changes c ON c.revision = p.revision"
             " WHERE p.node = ? AND p.aspect = ? AND p.time >= ? AND (p.time, p.revision) <= (?, ?)"
             " ORDER BY p.time DESC, p.revision DESC LIMIT ?",
             node,
@@ -22,7 +23,9 @@ def newest_first(db: Connection, node: int, aspect: str, span: tuple[int, int], 
             *before,
             page,
         )
-        yield from (Change(*row[:-1]) for row in rows)
+        for revisions in log.pages(row[:2] for row in rows):
+            found = log.by_revisions(db, revisions)
+            yield [found[revision] for revision in revisions]
         if len(rows) < page:
             return
         before, page = (rows[-1][-1], rows[-1][0] - 1), 1000

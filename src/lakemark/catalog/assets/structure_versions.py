@@ -1,10 +1,13 @@
 """A structure's versions, read from the log."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
 from lakemark.catalog.assets.structures import Structure, read_structures
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.model.records import Change
 from lakemark.model.structures import RECORD
 from lakemark.store import log
 
@@ -19,8 +22,7 @@ class Version(Struct):
 
 def versions_of(snapshot: Snapshot, structure: Structure) -> list[Version]:
     found: list[Version] = []
-    for transition in log.history(unfiltered(snapshot), structure.node.id, [RECORD]):
-        change = transition.change
+    for change in _records(snapshot, structure):
         if not change.value:
             continue
         number = change.decoded().get("version", 0)
@@ -33,6 +35,13 @@ def versions_of(snapshot: Snapshot, structure: Structure) -> list[Version]:
                 found[-1].replaced = change.time
             found.append(Version(number, change.time, change.time))
     return found or [Version(0, structure.created, structure.updated)]
+
+
+def _records(snapshot: Snapshot, structure: Structure) -> Iterator[Change]:
+    after = 0
+    while page := log.history(unfiltered(snapshot), structure.node.id, [RECORD], after):
+        yield from (one.change for one in page)
+        after = page[-1].change.revision
 
 
 def as_it_was(snapshot: Snapshot, structure: Structure, version: Version) -> tuple[Structure | None, int | None]:

@@ -1,7 +1,7 @@
 """The change log, for those who follow it or read its history."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 
 from msgspec import Struct
@@ -13,7 +13,8 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.search.index_state import Lag
 from lakemark.model import limits
-from lakemark.model.errors import Invalid, Overloaded
+from lakemark.model.budgets import Budget, Turns
+from lakemark.model.errors import Invalid
 from lakemark.model.records import Caller, Transition
 from lakemark.store import followers, log
 from lakemark.store.store import Store
@@ -38,7 +39,8 @@ def _page(revision: int, limit: int, snapshot: Snapshot) -> Changes:
 class Changelog:
     def __init__(self, store: Store, executor: Executor) -> None:
         self._store, self._executor = store, executor
-        self._waiting = 0
+        self._polls = Budget(limits.WAITING_POLLS, "the polls that wait for changes")
+        self._replays = Turns(limits.TURNS_OF_CALLER)
 
     async def head(self, caller: Caller) -> int:
         return await self._store.lookup(log.head)
@@ -55,26 +57,37 @@ class Changelog:
                 raise Invalid(f"there is no revision {revision} yet: the newest is {page.head}")
             left = deadline - time.monotonic()
             revision = page.until
-            if page.transitions or (revision == page.head and (left <= 0 or not await self._await(revision, left))):
+            if page.transitions or (
+                revision == page.head and (left <= 0 or not await self._await(caller, revision, left))
+            ):
                 return page
             if left < -_SKIPPING_SECONDS:
                 return page
 
-    async def _await(self, revision: int, seconds: float) -> bool:
-        if self._waiting >= limits.WAITING_POLLS:
-            raise Overloaded(f"{limits.WAITING_POLLS:,} polls are waiting for changes; try again")
-        self._waiting += 1
+    async def _await(self, caller: Caller, revision: int, seconds: float) -> bool:
+        self._polls.take(caller.name)
         try:
             return await self._store.head.reach(revision + 1, seconds)
         finally:
-            self._waiting -= 1
+            self._polls.give_back(caller.name)
 
-    async def of_entity(self, caller: Caller, urn: str, aspects: Collection[str]) -> list[Transition]:
-        def read(snapshot: Snapshot) -> list[Transition]:
-            found = log.history(unfiltered(snapshot), node.id, aspects) if (node := snapshot.find(urn)) else []
-            return visible_transitions(snapshot.authorizer, snapshot.registry, found)
+    async def replay(
+        self, caller: Caller, urn: str, aspects: Collection[str], until: int, visit: Callable[[Transition], None]
+    ) -> None:
+        """Show `visit` each change to some aspects of an entity up to a time, oldest first, off the event loop."""
 
-        return await self._executor.read(caller, read)
+        def read(after: int, snapshot: Snapshot) -> int:
+            page = log.history(unfiltered(snapshot), node.id, aspects, after) if (node := snapshot.find(urn)) else []
+            found = [one for one in page if one.change.time <= until]
+            for one in visible_transitions(snapshot.authorizer, snapshot.registry, found):
+                visit(one)
+            return found[-1].change.revision if found else after
+
+        position = 0
+        # What `visit` gathers is held from the first page to the last.
+        async with self._replays.of(caller.name):
+            while (reached := await self._executor.read(caller, partial(read, position))) > position:
+                position = reached
 
     async def followers(self, caller: Caller) -> dict[str, Lag]:
         """How far behind each follower with a stored cursor is."""

@@ -1,6 +1,5 @@
 """What differs between two moments."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -9,11 +8,11 @@ from msgspec import Struct
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
-from lakemark.catalog.history.timeline import SKIPPING_SECONDS, Outcome, ever_existed, name_what_differs
+from lakemark.catalog.history.timeline import Outcome, PageMeter, ever_existed, name_what_differs
 from lakemark.formats.differences import Difference, differences
 from lakemark.model import urns
 from lakemark.model.records import Aspect, Node
-from lakemark.store import log, nodes, purges
+from lakemark.store import aspects, log, nodes, purges
 
 # Up to this size a subtree's changes are looked up; those of a larger one are picked out of the log.
 _SMALL_SUBTREE = 20_000
@@ -49,14 +48,18 @@ def changes_between(
 
 def _fill(snapshot: Snapshot, result: Diff, root: Node | None, limit: int, cursor: int) -> None:
     low, high = sorted((result.start, result.end))
-    deadline = time.monotonic() + SKIPPING_SECONDS
+    page = PageMeter()
     for reached, touched in _touched(snapshot, root, low, high, max(cursor, low)):
-        for revision, changed in _compared(snapshot, root, touched, result.start, result.end):
-            result.entities.append(changed)
-            if len(result.entities) == limit:
-                result.cursor = revision
+        for part in _by_size(snapshot, touched, low, high):
+            for revision, changed in _compared(snapshot, root, part, result.start, result.end):
+                result.entities.append(page.counted(changed))
+                if len(result.entities) == limit:
+                    result.cursor = revision
+                    return
+            if page.is_full:
+                result.cursor = max(min(firsts.values()) for firsts in part.values())
                 return
-        if time.monotonic() > deadline:
+        if page.is_full:
             result.cursor = reached
             return
 
@@ -85,6 +88,13 @@ def _touched(snapshot: Snapshot, root: Node | None, low: int, high: int, after: 
     for at in range(after, high, _AT_ONCE):
         last = min(at + _AT_ONCE, high)
         yield last, dict(firsts({row[0] for row in log.touched(db, at + 1, last)}, at))
+
+
+def _by_size(snapshot: Snapshot, touched: _Touched, low: int, high: int) -> Iterator[_Touched]:
+    """In order, in parts whose values can be held together."""
+    olds, news = (aspects.sizes(unfiltered(snapshot), touched, at) for at in (low, high))
+    for ids in log.pages((id_, olds[id_] + news[id_]) for id_ in touched):
+        yield {id_: touched[id_] for id_ in ids}
 
 
 def _compared(

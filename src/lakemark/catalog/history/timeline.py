@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
@@ -13,7 +13,7 @@ from lakemark.catalog.assets.cards import names_of
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.formats.differences import Difference, differences, put_in_words, urns_in
-from lakemark.model import urns
+from lakemark.model import codec, urns
 from lakemark.model.errors import NotFound, clip
 from lakemark.model.records import Node, Transition, iso_time
 from lakemark.store import log
@@ -22,6 +22,25 @@ Outcome = Literal["created", "changed", "deleted", "purged"]
 _AT_ONCE = 500
 # How long a read goes on past changes that it cannot use, before it answers with what it has.
 SKIPPING_SECONDS = 2
+# Of encoded differences, which take about ten times that in memory.
+_PAGE_BYTES = 4 * 1024 * 1024
+T = TypeVar("T")
+
+
+class PageMeter:
+    """Ends a page early, by its size or its time. Ask only once the cursor has moved."""
+
+    def __init__(self) -> None:
+        self._deadline = time.monotonic() + SKIPPING_SECONDS
+        self._bytes = 0
+
+    def counted(self, item: T) -> T:
+        self._bytes += len(codec.encode(item))
+        return item
+
+    @property
+    def is_full(self) -> bool:
+        return self._bytes >= _PAGE_BYTES or time.monotonic() > self._deadline
 
 
 class Step(Struct):
@@ -52,18 +71,30 @@ def timeline(snapshot: Snapshot, urn: str | None, limit: int, cursor: int | None
         column = node if node.kind == urns.COLUMN else None
         ids = [node.id, node.parent or 0] if column else [node.id, *(c.id for c in snapshot.columns_of([node]))]
     skipped = [name for name, aspect in snapshot.registry.aspects.items() if aspect.timeseries]
-    position, deadline = cursor or snapshot.head() + 1, time.monotonic() + SKIPPING_SECONDS
+    page = PageMeter()
     steps: list[Step] = []
-    size = min(limit * 8, _AT_ONCE)
-    while found := log.before(unfiltered(snapshot), position, size, ids, skipped):
+    position = None
+    for some in _commits(snapshot, cursor or snapshot.head() + 1, min(limit * 8, _AT_ONCE), ids, skipped):
+        if position is not None and (len(steps) >= limit or page.is_full):
+            return Timeline(_named(snapshot, steps), position)
+        visible = visible_transitions(snapshot.authorizer, snapshot.registry, some)
+        steps += map(page.counted, _steps(snapshot, visible, column))
+        position = some[-1].change.revision
+    return Timeline(_named(snapshot, steps), None)
+
+
+def _commits(
+    snapshot: Snapshot, position: int, size: int, ids: list[int] | None, skipped: list[str]
+) -> Iterator[list[Transition]]:
+    """Newest first. One that is larger than a page of the log comes in parts."""
+    more = True
+    while more:
+        found, more = log.before(unfiltered(snapshot), position, size, ids, skipped)
         commits = [list(some) for _, some in groupby(found, lambda t: (t.change.time, t.change.actor, t.change.run))]
         # The oldest commit may go on in the next page.
-        for some in commits[:-1] if len(found) == size and commits[1:] else commits:
-            if len(steps) >= limit or time.monotonic() > deadline:
-                return Timeline(_named(snapshot, steps), position)
-            steps += _steps(snapshot, visible_transitions(snapshot.authorizer, snapshot.registry, some), column)
+        for some in commits[:-1] if more and commits[1:] else commits:
+            yield some
             position = some[-1].change.revision
-    return Timeline(_named(snapshot, steps), None)
 
 
 def _steps(snapshot: Snapshot, found: list[Transition], column: Node | None) -> Iterator[Step]:

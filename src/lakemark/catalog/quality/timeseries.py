@@ -12,7 +12,8 @@ from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.core.writes import apply_now
-from lakemark.model.errors import InvalidValue
+from lakemark.model import limits
+from lakemark.model.errors import InvalidValue, TooLarge
 from lakemark.model.records import Caller, Change
 from lakemark.model.registry import EntityType
 from lakemark.model.writes import Op, Proposal
@@ -43,8 +44,14 @@ class Timeseries:
             size = min(limit or 1000, 1000)
             found = points.newest_first(db, node.id, name, span, size) if node else ()
             # Redacted first, or a filter could ask about hidden values.
-            shown = (visible_changes(snapshot.authorizer, snapshot.registry, some) for some in in_batches(found, size))
-            return list(islice(filter(wanted, chain.from_iterable(shown)), limit))
+            shown = (visible_changes(snapshot.authorizer, snapshot.registry, some) for some in found)
+            kept, total = [], 0
+            for point in islice(filter(wanted, chain.from_iterable(shown)), limit):
+                kept.append(point)
+                total += len(point.value or b"")
+                if total > limits.REPLY_BYTES:
+                    raise TooLarge(f"the points are more than {limits.REPLY_BYTES:,} bytes; ask for fewer")
+            return kept
 
         return await self._executor.read(caller, read)
 

@@ -6,6 +6,7 @@ import pytest
 
 from lakemark.jobs.followers.index_feed import Feed
 from lakemark.model.records import Caller
+from lakemark.search.documents import Documents
 from tests.support.api import ok
 from tests.support.build import dataset, described, schema
 from tests.support.in_process import open_site
@@ -98,3 +99,26 @@ def test_each_of_many_concurrent_writers_finds_its_own_write(site):
         return await asyncio.gather(*map(write_and_find, range(40)))
 
     assert site.run(together()) == [1] * 40
+
+
+def unwritable(document):
+    document.numbers["created"] = float("nan")
+
+
+def unreadable(document):
+    raise KeyError("tags")
+
+
+@pytest.mark.parametrize("fault", [unwritable, unreadable])
+def test_an_entity_that_cannot_be_indexed_whole_is_found_by_name_and_stalls_nothing(lite, monkeypatch, fault):
+    add_aspects = Documents._add_aspects
+
+    def add_badly(self, document, aspects):
+        add_aspects(self, document, aspects)
+        if aspects and document.urn == dataset("odd"):
+            fault(document)
+
+    monkeypatch.setattr(Documents, "_add_aspects", add_badly)
+    lite.write((dataset("odd"), "schemaMetadata", schema("id")), described(dataset("plain"), "ordinary"))
+    assert [lite.names(word, kind="dataset") for word in ("odd", "ordinary")] == [["odd"], ["plain"]]
+    assert lite.names(kind="schemaField") == ["id"]

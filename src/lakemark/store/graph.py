@@ -264,6 +264,12 @@ def chain_tags(db: Connection, urn: str) -> tuple[Node, list[tuple[Node, Node]]]
     return nodes.from_row(*rows[0][4:12]), tagged
 
 
+def stated_in(db: Connection, aspects: list[str], relationship: str, targets: Collection[int]) -> list[tuple[int, int]]:
+    """(target, source) for the edges of a relationship that some aspects state."""
+    sql = "SELECT target, source FROM edges WHERE target IN ?list AND relationship = ? AND aspect IN ?list"
+    return db.rows(sql, list(targets), relationship, aspects)
+
+
 def sources_of(db: Connection, target: int, kind: EdgeKind) -> list[int]:
     """The nodes that show, and have an edge to this one."""
     rows = db.many(

@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import partial
 
+from lakemark.catalog.core.paging import in_batches
 from lakemark.model import codec, urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Unavailable
 from lakemark.model.records import Node
-from lakemark.search.documents import COLUMN_SOURCES, Documents
+from lakemark.search.documents import COLUMN_SOURCES, Document, Documents
 from lakemark.search.engine import Engine, Index, Position, Revised
 from lakemark.store import aspects, log, nodes
 from lakemark.store.database import Connection
@@ -40,9 +41,8 @@ class Feed:
         last = min(head, first + _CHANGES_PER_COMMIT - 1)
         if last >= first:
             entities, tables, moved = self._store.snapshot(lambda db: self.affected(db, first, last))
-            self._write(index, entities, tables, replace=True)
-            for ids in self._descendants(moved):
-                self._write(index, ids, ids, replace=True)
+            below = self._store.snapshot(partial(_descendants, roots=moved))
+            self._write(index, entities | below, tables | below, replace=True)
             index.commit(self.position_at(last))
         return last == head
 
@@ -95,24 +95,20 @@ class Feed:
             entities.add(owner)
         return entities, tables, {id_ for id_, has_moved in replaced if has_moved}
 
-    def _descendants(self, roots: set[int]) -> Iterator[set[int]]:
-        """Documents hold their ancestors' ids, so a move changes everything below it."""
-        level, seen = roots, set(roots)
-        while level:
-            level = {id_ for _, id_ in self._store.snapshot(partial(nodes.child_ids, parents=level))} - seen
-            seen |= level
-            yield level
-
     def _write(self, index: Index, entities: Collection[int], tables: Collection[int], replace: bool) -> int:
-        ordered, count = sorted(entities), 0
-        for start in range(0, len(ordered), _ENTITIES_AT_ONCE):
+        count = 0
+        for ids in self._batches(entities):
             if self._stopping.is_set():
                 raise Unavailable("this process has stopped indexing")
-            ids = ordered[start : start + _ENTITIES_AT_ONCE]
             revised = self._store.snapshot(partial(self.revised, ids=ids, tables=tables))
             index.write(revised, replace)
             count += len(revised.documents)
         return count
+
+    def _batches(self, entities: Collection[int]) -> Iterator[list[int]]:
+        for some in in_batches(sorted(entities), _ENTITIES_AT_ONCE):
+            sizes = self._store.snapshot(partial(aspects.sizes, nodes=some))
+            yield from log.pages((id_, sizes[id_]) for id_ in some)
 
     def revised(self, db: Connection, ids: list[int], tables: Collection[int]) -> Revised:
         known = nodes.with_ancestors(db, nodes.by_ids(db, ids).values())
@@ -129,11 +125,29 @@ class Feed:
             node = known[id_]
             if node.exists or id_ in columns:
                 above = [ancestor.id for ancestor in nodes.ancestors_in(known, node)]
-                document = self._documents.of_entity(node, above, values[id_])
-                # The default metalake is part of every catalog, so an empty one has nothing to find.
-                if node.exists and node.urn != urns.DEFAULT_METALAKE:
-                    documents.append(document)
-                if id_ in columns:
-                    documents += self._documents.of_columns(node, document, values[id_], columns[id_], values)
+                try:
+                    documents += self._documents_of(node, above, columns.get(id_, []), values)
+                except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+                    # A stored value may predate today's registry. Trying again would fail again, for ever.
+                    _log.warning("an entity is indexed by its name alone", extra={"urn": node.urn}, exc_info=True)
+                    documents += self._documents_of(node, above, columns.get(id_, []), {})
         present = {document.id for document in documents}
         return Revised(log.head(db), ids, owners, documents, [id_ for id_ in covered if id_ not in present])
+
+    def _documents_of(
+        self, node: Node, above: list[int], columns: list[Node], values: dict[int, dict[str, Json]]
+    ) -> list[Document]:
+        own = values.get(node.id, {})
+        document = self._documents.of_entity(node, above, own)
+        # The default metalake is part of every catalog, so an empty one has nothing to find.
+        found = [document] if node.exists and node.urn != urns.DEFAULT_METALAKE else []
+        return [*found, *self._documents.of_columns(node, document, own, columns, values)] if columns else found
+
+
+def _descendants(db: Connection, roots: set[int]) -> set[int]:
+    """Documents hold their ancestors' ids, so a move changes everything below it."""
+    level, found = roots, set[int]()
+    while level:
+        level = {id_ for _, id_ in nodes.child_ids(db, level)} - found
+        found |= level
+    return found

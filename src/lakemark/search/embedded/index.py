@@ -12,13 +12,13 @@ import msgspec
 import tantivy
 
 from lakemark.model import codec
-from lakemark.model.errors import LakemarkError
+from lakemark.model.errors import LakemarkError, clip
 from lakemark.search.clauses import Plan
 from lakemark.search.documents import Document
 from lakemark.search.embedded.queries import IndexSnapshot, number_field
 from lakemark.search.embedded.reading import FACET_ESCAPE, Reading
 from lakemark.search.engine import Hits, Index, IndexFailure, Position, Revised
-from lakemark.search.fields import CONTEXT, NAME, TEXT, WEAK, Fields
+from lakemark.search.fields import CONTEXT, KIND, NAME, TEXT, WEAK, Fields
 
 log = logging.getLogger(__name__)
 _WRITER_BYTES = 96_000_000
@@ -61,6 +61,16 @@ def _schema(fields: Fields) -> tantivy.Schema:
     return builder.build()
 
 
+def _json_of(document: Document) -> str:
+    numbers, document.numbers = document.numbers, {}
+    if _TO_ESCAPE.search(facets := codec.encode(document.facets)):
+        document.facets = codec.decode(_TO_ESCAPE.sub(b'"' + FACET_ESCAPE.encode(), facets))
+    text = codec.encode(document)
+    if numbers:
+        text = text[:-1] + b"," + codec.encode({number_field(name): n for name, n in numbers.items()})[1:]
+    return text.decode()
+
+
 class TantivyIndex:
     def __init__(self, folder: Path, fields: Fields, position: Position) -> None:
         self.folder = folder
@@ -86,19 +96,18 @@ class TantivyIndex:
                     )
 
     def _add(self, documents: Iterable[Document]) -> None:
-        texts = []
-        for document in documents:
-            numbers, document.numbers = document.numbers, {}
-            if _TO_ESCAPE.search(facets := codec.encode(document.facets)):
-                document.facets = codec.decode(_TO_ESCAPE.sub(b'"' + FACET_ESCAPE.encode(), facets))
-            text = codec.encode(document)
-            if numbers:
-                text = text[:-1] + b"," + codec.encode({number_field(name): n for name, n in numbers.items()})[1:]
-            texts.append(text.decode())
+        texts = [(document, _json_of(document)) for document in documents]
         with _as_index_failure():
             add = self._writing().add_json
-            for one in texts:
-                add(one)
+            for document, text in texts:
+                try:
+                    add(text)
+                except ValueError as error:
+                    # Trying again would fail again, for ever. If the fault is the writer's, this fails too.
+                    kind = {KIND: document.facets[KIND]}
+                    add(_json_of(msgspec.structs.replace(document, facets=kind, worded={}, numbers={})))
+                    facts = {"urn": document.urn, "cause": clip(str(error))}
+                    log.warning("an entity is indexed without its facets, fields and numbers", extra=facts)
 
     def commit(self, position: Position) -> None:
         with _as_index_failure():

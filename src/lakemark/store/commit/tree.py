@@ -8,6 +8,7 @@ from lakemark.model.errors import InvalidValue, LakemarkError
 from lakemark.model.placement import Place
 from lakemark.model.records import Node, State
 from lakemark.store import nodes, schedules, secrets
+from lakemark.store.commit.depth import refuse_deep_nests
 from lakemark.store.commit.workspace import Author, Touched, Workspace
 
 
@@ -34,6 +35,7 @@ def update_tree(work: Workspace) -> None:
             tree.place(move.touched.node, move.place, move.revision, move.touched.author)
     tree.bury([move for move in moves if move.place is None])
     tree.refuse_cycles()
+    tree.refuse_deep_nests()
     tree.assign_segments()
 
 
@@ -57,9 +59,12 @@ class _Tree:
         # The nodes that need a segment, with the revision that moved or renamed each.
         self._moved: dict[int, int] = {}
         self._released: set[int] = set()
+        self._reparented: set[int] = set()
 
     def place(self, node: Node, place: Place, revision: int, author: Author) -> None:
         parent = self._parent(place.parent, place.system, revision, author).id if place.parent else None
+        if node.parent != parent:
+            self._reparented.add(node.id)
         if (node.parent, node.name) != (parent, place.name) or node.segment is None:
             self._work.change(node, revision, parent=parent, name=place.name)
             self._moved[node.id] = revision
@@ -117,6 +122,23 @@ class _Tree:
                 trail[at] = None
                 at = work.by_id[at].parent
             rooted.update(trail)
+
+    def refuse_deep_nests(self) -> None:
+        """Runs once the ancestors are read. As in a load, what lies directly in a system is on level 1."""
+        work = self._work
+        if moved := [id_ for id_ in self._reparented if not self._is_on_top(work.by_id[id_])]:
+            parents = {node.id: node.parent for node in work.by_id.values()}
+            parents.update(dict.fromkeys(self._released))
+            refuse_deep_nests(work, sorted(moved), parents, partial(nodes.child_ids, work.db), top_level=-1)
+
+    def _is_on_top(self, node: Node) -> bool:
+        """Whether it has no parent, or is an asset directly in a system of a metalake."""
+        if node.parent is None:
+            return True
+        parent = self._work.by_id[node.parent]
+        chain = (node, parent, self._work.by_id.get(parent.parent or 0))
+        roles = [one and (entity := self._work.registry.entities.get(one.kind)) and entity.tree for one in chain]
+        return roles[0] in ("container", "asset") and roles[1:] == ["system", "metalake"]
 
     def assign_segments(self) -> None:
         """The name if no sibling has it, else the name with a digest of the URN."""

@@ -3,10 +3,14 @@
 Only what a commit changes is judged, so an entity that broke a rule before it existed can still be written to.
 """
 
+from functools import partial
+
 from lakemark.model.codec import Json
 from lakemark.model.errors import Conflict, Cycle, LakemarkError
 from lakemark.model.records import Node
 from lakemark.model.structured_properties import DEFINITION, PROPERTIES, check_values
+from lakemark.store import graph
+from lakemark.store.commit.depth import refuse_deep_nests
 from lakemark.store.commit.workspace import Touched, Workspace
 
 # By entity type, the aspect and the field that name the parent in a hierarchy apart from the tree.
@@ -14,7 +18,10 @@ _PARENTS = {"domain": ("domainProperties", "parentDomain"), "glossaryNode": ("gl
 
 
 def validate(work: Workspace) -> None:
-    _refuse_cycles(work, [touched.node for touched in work.touched.values() if _has_new_parent(work, touched)])
+    if moved := [touched.node for touched in work.touched.values() if _has_new_parent(work, touched)]:
+        parents = _parents_above(work, moved)
+        _refuse_cycles(moved, parents)
+        _refuse_deep_nests(work, moved, parents)
     _check_properties(work, [touched.node for touched in work.touched.values() if _sets_properties(work, touched)])
 
 
@@ -39,7 +46,7 @@ def _stored(work: Workspace, wanted: set[str]) -> dict[str, Node]:
     return found
 
 
-def _refuse_cycles(work: Workspace, moved: list[Node]) -> None:
+def _parents_above(work: Workspace, moved: list[Node]) -> dict[int, Node | None]:
     parents: dict[int, Node | None] = {}
     level = moved
     while level:
@@ -47,6 +54,16 @@ def _refuse_cycles(work: Workspace, moved: list[Node]) -> None:
         found = _stored(work, {urn for urn in named.values() if urn})
         parents.update({id_: found.get(urn or "") for id_, urn in named.items()})
         level = [node for node in found.values() if node.id not in parents and node.kind in _PARENTS]
+    return parents
+
+
+def _refuse_deep_nests(work: Workspace, moved: list[Node], parents: dict[int, Node | None]) -> None:
+    ids = {id_: parent.id if parent else None for id_, parent in parents.items()}
+    children = partial(graph.stated_in, work.db, [aspect for aspect, _ in _PARENTS.values()], "IsPartOf")
+    refuse_deep_nests(work, [node.id for node in moved if ids[node.id]], ids, children, top_level=1)
+
+
+def _refuse_cycles(moved: list[Node], parents: dict[int, Node | None]) -> None:
     new, cleared = {node.id for node in moved}, set[int]()
     for start in moved:
         trail: dict[int, None] = {}

@@ -5,12 +5,16 @@ import threading
 import pytest
 
 from lakemark.jobs.followers.index_feed import Feed
+from lakemark.jobs.tasks import task
+from lakemark.jobs.tasks.queue import TaskQueue
 from lakemark.model.records import Caller
 from lakemark.search.documents import Documents
 from tests.support.api import ok
 from tests.support.build import dataset, described, schema
+from tests.support.databases import SHOP, register, sqlite_file
 from tests.support.in_process import open_site
 from tests.support.server import wait_until
+from tests.support.truedat import System
 
 
 @pytest.fixture
@@ -30,6 +34,14 @@ def held_up(monkeypatch, method):
     return go
 
 
+def index_fault(site, path="/health"):
+    response = site.get(path)
+    [check] = [check for check in response.json()["checks"] if check["name"] == "searchIndex"]
+    reason = check["details"].get("reason", "")
+    assert (response.status_code, check["status"]) == ((503, "down") if reason else (200, "up"))
+    return reason
+
+
 def test_a_stalled_indexer_stops_no_write_shows_its_lag_and_catches_up(tmp_path, back_ends, monkeypatch):
     with open_site(tmp_path, search_wait=0.2, **back_ends) as site:
         wait_until(lambda: site.get("/health").is_success)
@@ -39,10 +51,40 @@ def test_a_stalled_indexer_stops_no_write_shows_its_lag_and_catches_up(tmp_path,
         assert (response.status_code, response.headers["retry-after"]) == (503, "1")
         assert f"{site.head():,} changes" in response.json()["detail"]
         assert f'lakemark_follower_lag_changes{{follower="search-index"}} {site.head()}.0' in site.get("/metrics").text
+        for path in ("/health", "/health/ready", "/api/health"):
+            assert "longer than a search waits" in index_fault(site, path)
+        assert site.get("/health/live").is_success
         go.set()
         wait_until(lambda: ok(site.get("/v1/index"))["changes"] == 0)
+        assert index_fault(site) == ""
         stored = site.action("entities", "listUrns", entity="dataset")["total"]
         assert site.search(kind="dataset")["total"] == stored == 2000
+
+
+def test_a_load_goes_to_another_server_when_the_index_of_its_leader_stalls(tmp_path, new_postgres, monkeypatch):
+    monkeypatch.setattr(task, "STALL_SECONDS", 0.5)
+    monkeypatch.setattr(TaskQueue, "patience_seconds", 0)
+    database = new_postgres()
+    with open_site(tmp_path / "stalled", database=database) as stalled:
+        wait_until(lambda: stalled.job("loader").leads and stalled.get("/health").is_success)
+        stalled.job("search-index").stopping.set()
+        with open_site(tmp_path / "sound", database=database) as sound:
+            assert System(stalled, "shop").load().keys() == {"added"}
+            assert sound.job("loader").leads
+
+
+def test_a_crawl_that_outwaits_a_stalled_index_is_not_run_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(task, "STALL_SECONDS", 0.1)
+    with open_site(tmp_path / "data", crawl_folders=(tmp_path,)) as site:
+        system = register(site, sqlite_file(tmp_path / "shop.db", SHOP))
+        site.search()
+        go = held_up(monkeypatch, "follow")
+        job = ok(site.post("/v1/crawls", {"system": system}))
+        wait_until(lambda: site.job("crawler").failures > 1)
+        assert ok(site.get(f"/v1/jobs/{job['id']}"))["status"] == "running"
+        go.set()
+        job = ok(site.get(f"/v1/jobs/{job['id']}", wait=60))
+        assert (job["status"], job["counts"]["added"], job["report"]["tables"]) == ("succeeded", 4, 3)
 
 
 def test_searches_see_new_writes_while_the_index_is_rebuilt(site, monkeypatch):

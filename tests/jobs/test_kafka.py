@@ -8,10 +8,13 @@ import pytest
 from confluent_kafka import KafkaError
 
 from lakemark.formats.stream_schemas import FAILED, PLATFORM, PROPOSALS, VERSIONED
+from lakemark.jobs.kafka import outbox
 from lakemark.jobs.kafka.framing import framed, unframed
+from lakemark.jobs.kafka.intake import Intake
 from lakemark.model.errors import SetupError
 from tests.support.api import proposal
 from tests.support.build import dataset, described, removed, tags
+from tests.support.cluster import Postgres
 from tests.support.in_process import open_site
 from tests.support.kafka import MockBrokers, lag, open_brokers, revision_of, wait_for_publisher
 from tests.support.server import Server, wait_until
@@ -212,6 +215,36 @@ def test_a_failed_topic_that_refuses_for_a_while_loses_no_report_and_repeats_no_
         assert site.job("kafka-proposals").failures > 0
         assert [c["value"]["description"] for c in site.changes() if c["aspect"] == "datasetProperties"] == ["1", "2"]
     assert len(mock.messages(FAILED)) == 1
+
+
+@pytest.mark.parametrize("patience", [3600, 0], ids=["holding on", "leaving the group"])
+def test_a_read_only_database_holds_proposals_and_fails_none(brokers, tmp_path, monkeypatch, caplog, patience):
+    monkeypatch.setattr(Intake, "patience_seconds", patience)
+    quick = "consumer.session.timeout.ms=6000"
+    with Postgres() as postgres, site_on(brokers, tmp_path, quick, database=postgres.url) as site:
+        postgres.set_read_only()
+        brokers.propose(*(proposed(*described(dataset(f"t{n}")), change="CREATE") for n in range(5)))
+        wait_until(lambda: site.job("kafka-proposals").failures >= 4)
+        left = [r for r in caplog.records if "left to other" in r.message and r.job == "kafka-proposals"]
+        assert bool(left) == (patience == 0)
+        with brokers.consumer("lakemark") as consumer:
+            assert max(one.offset for one in consumer.committed(brokers.partitions(PROPOSALS), 30)) <= 0
+        postgres.set_read_only(False)
+        brokers.wait_for_intake()
+        assert site.search(kind="dataset")["total"] == 5
+    assert read(brokers, FAILED) == []
+
+
+def test_a_publisher_that_cannot_reach_the_brokers_hands_over(mock, tmp_path, new_postgres, monkeypatch):
+    database = new_postgres()
+    with closing(MockBrokers()) as lost, site_on(lost, tmp_path / "a", database=database) as cut_off:
+        wait_for_publisher(cut_off)
+        lost.cut_off()
+        monkeypatch.setattr(outbox, "SILENCE_SECONDS", 2)
+        with site_on(mock, tmp_path / "b", database=database) as sound:
+            sound.write(described(TABLE))
+            wait_for_publisher(sound)
+            assert_complete_and_ordered(mock, sound)
 
 
 def test_proposals_outlive_a_killed_server(brokers, tmp_path):

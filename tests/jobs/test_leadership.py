@@ -16,16 +16,20 @@ from tests.support.server import wait_until
 class Counter(BackgroundLoop):
     name = "counter"
     exclusive = True
+    patience_seconds = 0.2
 
     def __init__(self, store):
         super().__init__(store)
         self.steps, self.deposed_on = 0, []
+        self.is_broken = False
         self.may_end_step = threading.Event()
         self.may_end_step.set()
 
     def step(self):
         self.steps += 1
         self.may_end_step.wait()
+        if self.is_broken and self.steps % 2:
+            raise Unavailable("this process cannot do the job")
         self.stopping.wait(0.01)
 
     def deposed(self):
@@ -62,6 +66,18 @@ def test_one_process_leads_until_it_stops(contend, database):
     wait_until(lambda: second.steps)
     second.stop()
     assert second.store.snapshot(lambda db: second.store.leadership.leader(db, "counter")) is None
+
+
+def test_a_leader_that_keeps_failing_hands_over_and_remains_a_candidate(contend, database):
+    first = contend(database)
+    wait_until(lambda: first.steps)
+    second = contend(database)
+    first.is_broken = True
+    wait_until(lambda: second.steps)
+    assert (first.leads, first.deposed_on, first.failures >= 3) == (False, ["counter"], True)
+    first.is_broken = False
+    second.stop()
+    wait_until(lambda: first.leads)
 
 
 def test_a_leader_that_lost_its_connection_cannot_write_and_is_told(contend, new_postgres):

@@ -14,7 +14,7 @@ from lakemark.search.clauses import EVERYTHING, Plan
 from lakemark.server.services import open_services
 from lakemark.server.settings import Settings
 from lakemark.server.verification import verify
-from tests.jobs.test_indexer import fill, held_up
+from tests.jobs.test_indexer import fill, held_up, index_fault
 from tests.support.api import ok
 from tests.support.build import dataset, described, schema
 from tests.support.in_process import open_site
@@ -148,6 +148,36 @@ def test_verify_checks_the_index_as_it_was_while_writes_go_on(tmp_path, opensear
         ((node,),) = site.sql("SELECT id FROM nodes WHERE urn = ?", dataset("t9"))
         ok(ask(opensearch, "DELETE", f"/{{}}.search/_doc/{node}?refresh=true"))
         assert [finding.text for finding in verify(site.settings).findings] == [f"{dataset('t9')} is not indexed"]
+
+
+def test_a_write_block_shows_in_the_health_of_every_server_until_it_is_lifted(tmp_path, shared, worker, caplog):
+    with open_site(tmp_path / "server", lead=False, search_wait=1, **shared) as site:
+        wait_until(lambda: site.get("/health").is_success)
+        ok(ask(shared["search"], "PUT", "/{}.search/_settings", {"index.blocks.write": True}))
+        fill(site, 5)
+        assert site.get("/v1/search").status_code == 503
+        assert "longer than a search waits" in index_fault(site)
+        assert site.get("/health/live").is_success
+        wait_until(lambda: any("lift the block" in getattr(record, "cause", "") for record in caplog.records))
+        ok(ask(shared["search"], "PUT", "/{}.search/_settings", {"index.blocks.write": False}))
+        wait_until(lambda: not index_fault(site))
+        assert site.search(kind="dataset")["total"] == 5
+
+
+@pytest.mark.heavy
+def test_a_cluster_that_forbids_expensive_queries_is_named(tmp_path):
+    setting = "search.allow_expensive_queries"
+    with OpenSearch() as engine, open_site(tmp_path, search=engine.url) as site:
+        site.write(described(dataset("orders")))
+        assert site.names("orde") == ["orders"]
+        ok(ask(engine.url, "PUT", "/_cluster/settings", {"persistent": {setting: False}}))
+        response = site.get("/v1/search", q="orde")
+        assert (response.status_code, f"{setting}=false" in response.json()["detail"]) == (503, True)
+        assert f"{setting}=false" in wait_until(lambda: index_fault(site))
+        assert site.names(kind="dataset") == ["orders"]
+        ok(ask(engine.url, "PUT", "/_cluster/settings", {"persistent": {setting: None}}))
+        wait_until(lambda: not index_fault(site))
+        assert site.names("orde") == ["orders"]
 
 
 @pytest.mark.heavy

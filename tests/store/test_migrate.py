@@ -40,6 +40,10 @@ def test_a_file_that_is_no_database_is_named(tmp_path):
         "postgresql://u:hunter2@127.0.0.1:{}/x",
         "mysql://u:hunter2@127.0.0.1:{}",
         "postgresql://u:hunter2%zz@127.0.0.1:{}",
+        "postgresql://u:hunter2@127.0.0.1:{0},127.0.0.1:{0}/x?target_session_attrs=read-write",
+        "postgresql://127.0.0.1:{0},127.0.0.1:{0}/x?password=hunter2&connect_timeout=soon",
+        "postgresql://u:at@hunter2@127.0.0.1:{}/x",
+        "postgresql://localhost:hunter2/slash@127.0.0.1:{}/x",
     ],
 )
 def test_a_bad_database_url_is_refused_without_its_password(tmp_path, url):

@@ -17,7 +17,7 @@ def _check(name: str, up: bool, **details: object) -> Json:
     return {
         "name": name,
         "status": "up" if up else "down",
-        "details": {k: str(v) for k, v in details.items()},
+        "details": {k: str(v) for k, v in details.items() if v is not None},
     }
 
 
@@ -33,10 +33,11 @@ async def ready(request: Call) -> Reply:
         lag = await index.lag()
     except Unavailable as error:
         return _report(_check("httpServer", True), _check("entityStore", False, reason=error))
+    fault = await index.fault(lag)
     return _report(
         _check("httpServer", True),
         _check("entityStore", True, revision=lag.head),
-        _check("searchIndex", index.is_usable, lagChanges=lag.changes, lagSeconds=lag.seconds),
+        _check("searchIndex", fault is None, lagChanges=lag.changes, lagSeconds=lag.seconds, reason=fault),
     )
 
 

@@ -11,6 +11,7 @@ from lakemark.catalog.ingestion.crawl.connections import Connections
 from lakemark.catalog.search.index_state import IndexState
 from lakemark.catalog.secrets.keys import KeySource
 from lakemark.jobs.followers.indexer import Indexer
+from lakemark.jobs.followers.search_probe import SearchProbe
 from lakemark.jobs.followers.shared_index import IndexWatcher, SharedIndexer
 from lakemark.jobs.followers.webhooks import webhook_jobs
 from lakemark.jobs.housekeeping import HeadWatcher, KeyWatcher, Sweeper
@@ -64,7 +65,11 @@ def open_services(settings: Settings, owns_index: bool = True) -> Iterator[Servi
         if settings.search:
             shared = open_engine(settings.search, documents.fields, documents.signature)
             stack.callback(shared.close)
-            jobs += [SharedIndexer(store, documents, shared), IndexWatcher(store, index, shared)]
+            jobs += [
+                SharedIndexer(store, documents, shared),
+                IndexWatcher(store, index, shared),
+                SearchProbe(store, index),
+            ]
         elif owns_index:
             engine = TantivyEngine(settings.data / "index", documents.fields, documents.signature)
             jobs.append(Indexer(store, index, engine))

@@ -18,7 +18,7 @@ from lakemark.server.settings import Settings
 from lakemark.store import secrets
 from lakemark.store.backup import format_of
 from lakemark.store.checks import check_store
-from lakemark.store.database import Connection, Database
+from lakemark.store.database import Connection, Damaged, Database
 from lakemark.store.migrate import FORMATS, database_at
 from lakemark.store.store import Store
 
@@ -31,7 +31,7 @@ def verify(settings: Settings) -> Report:
         report.add("file", f"the database cannot be read: {error}")
     except Unavailable as error:
         # A server that is down says nothing about its data, but a file that will not open does.
-        if isinstance(error, EngineFailure) or not database.in_process:
+        if isinstance(error, EngineFailure) or not (database.in_process or isinstance(error, Damaged)):
             raise
         report.add("file", str(error))
     except OSError as error:

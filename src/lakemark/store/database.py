@@ -12,9 +12,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from lakemark.model.errors import Unavailable
 from lakemark.store.tables import SqlTable
 
 Row = tuple[Any, ...]
+
+
+class Damaged(Unavailable):
+    """The database answers, but its files or tables are not as Lakemark left them. No request is to blame."""
 
 
 class Connection(ABC):
@@ -94,8 +99,6 @@ class Locks(ABC):
 class Database(ABC):
     # Whether a read by key is so quick that handing it to a thread would cost more than doing it.
     in_process: bool
-    # For SQLAlchemy, which runs the migrations.
-    url: str
     # The root of the driver's errors, of which connections translate only those that a running catalog can meet.
     fault: type[Exception]
 

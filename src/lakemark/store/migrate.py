@@ -1,5 +1,7 @@
 """Opening a database and bringing it to this version's format."""
 
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from lakemark import __version__
@@ -15,13 +17,10 @@ FORMATS = sorted(path.name[1:5] for path in (_MIGRATIONS / "versions").glob("v*.
 def open_database(data: Path, url: str | None) -> Database:
     database = database_at(data, url)
     try:
-        connection = database.connect()
+        with closing(database.connect()) as connection:
+            found = database.format_version(connection)
     except Unavailable as error:
         raise SetupError(str(error)) from None
-    try:
-        found = database.format_version(connection)
-    finally:
-        connection.close()
     if found is not None and found not in FORMATS:
         raise SetupError(
             f"the catalog's data has format {found}, and Lakemark {__version__} knows formats up to "
@@ -41,16 +40,19 @@ def upgrade(database: Database, to: str = "head") -> None:
     from sqlalchemy.exc import DBAPIError
 
     if isinstance(database, Sqlite):
-        url: URL | str = URL.create("sqlite", database=str(database.path))
+        engine = create_engine(URL.create("sqlite", database=str(database.path)), poolclass=NullPool)
         begin = "BEGIN IMMEDIATE"
     else:
-        from lakemark.store.postgres import WRITE_LOCK
+        from lakemark.store.postgres import WRITE_LOCK, Postgres
 
-        url, begin = database.url, f"SELECT pg_advisory_xact_lock({WRITE_LOCK})"
+        assert isinstance(database, Postgres)
+        connect = partial(database.server.connect, autocommit=False)
+        engine = create_engine("postgresql+psycopg://", creator=connect, poolclass=NullPool)
+        begin = f"SELECT pg_advisory_xact_lock({WRITE_LOCK})"
     config = Config()
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     try:
-        with create_engine(url, poolclass=NullPool).begin() as connection:
+        with engine.begin() as connection:
             connection.exec_driver_sql(begin)
             config.attributes["connection"] = connection
             command.upgrade(config, to)

@@ -1,18 +1,19 @@
 """PostgreSQL, for catalogs that several processes share."""
 
+import time
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import lru_cache
 from itertools import count
 from typing import Any
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
 
 from lakemark.model import codec
-from lakemark.model.errors import Invalid, SetupError, Unavailable
+from lakemark.model.errors import Unavailable
 from lakemark.store.database import Connection, Database, Locks, Row
+from lakemark.store.postgres_server import PostgresServer, as_our_errors
 from lakemark.store.tables import SqlTable
 
 # Writers take this advisory lock before they read the newest revision and hold it until they commit.
@@ -32,15 +33,13 @@ _SESSION = (
     " SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5;"
     " SET tcp_user_timeout = 15000"
 )
-_DEFAULTS = {
-    "connect_timeout": 10,
-    "application_name": "lakemark",
-    "client_encoding": "UTF8",
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "keepalives_count": 5,
-    "tcp_user_timeout": 15_000,
-}
+# A standby, or a primary that was told to take no writes. Asked in SQL, as a pooler reports old parameters.
+_IS_READ_ONLY = "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::boolean"
+_BEGIN_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_IS_READ_ONLY}"
+_BEGIN_WRITE = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_IS_READ_ONLY}, pg_advisory_xact_lock({WRITE_LOCK})"
+_READ_ONLY = "the database is read-only, as a standby is, or the old primary after a fail-over"
+# For how long reads stay with a read-only server before they see whether the URL now leads to another.
+_READ_ONLY_SECONDS = 1.0
 
 
 @lru_cache(maxsize=512)
@@ -51,30 +50,21 @@ def _translate(sql: str) -> tuple[str, int | None]:
     return sql.replace("IN ?list", "= ANY(?)").replace("?pairs", pairs).replace("?", "%s"), pairs_at
 
 
-@contextmanager
-def _as_our_errors() -> Iterator[None]:
-    try:
-        yield
-    except psycopg.DataError as error:
-        raise Invalid(f"PostgreSQL cannot take a value in the request: {error}") from error
-    except psycopg.OperationalError as error:
-        raise Unavailable(f"the database failed: {' '.join(str(error).split())}") from error
-
-
 class PostgresConnection(Connection):
-    def __init__(self, url: str) -> None:
-        self._url = url
+    def __init__(self, server: PostgresServer) -> None:
+        self._server = server
         self._db = self._open()
+        self._stays_until = 0.0
 
     def rows(self, sql: str, *params: Any) -> list[Row]:
         statement, pairs_at = _translate(sql)
         values = [codec.encode(p).decode() if at == pairs_at else p for at, p in enumerate(params)]
-        with _as_our_errors():
+        with as_our_errors():
             cursor = self._db.execute(statement, values, binary=True)
             return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
 
     def stream(self, sql: str) -> Iterator[Row]:
-        with _as_our_errors(), self._db.cursor(f"stream_{next(_CURSORS)}", binary=True) as cursor:
+        with as_our_errors(), self._db.cursor(f"stream_{next(_CURSORS)}", binary=True) as cursor:
             cursor.itersize = 250
             yield from cursor.execute(sql)
 
@@ -82,7 +72,7 @@ class PostgresConnection(Connection):
         if not rows:
             return
         columns = ", ".join(table.columns)
-        with _as_our_errors():
+        with as_our_errors():
             if replace:
                 arrays = ", ".join(f"%b::{type_}[]" for type_ in table.columns.values())
                 sql = f"INSERT INTO {table.name} ({columns}) SELECT * FROM unnest({arrays}){table.on_conflict()}"
@@ -94,18 +84,16 @@ class PostgresConnection(Connection):
                     copy.write_row(row)
 
     def begin(self, write: bool) -> None:
-        if write:
-            sql = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({WRITE_LOCK})"
-        else:
-            sql = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        with _as_our_errors():
-            try:
-                self._db.execute(sql, prepare=False)
-            except psycopg.OperationalError:
-                # Nothing has happened yet, so a connection lost while idle can simply be replaced.
-                self._db.close()
-                self._db = self._open()
-                self._db.execute(sql, prepare=False)
+        # Nothing has happened yet, so a connection that was lost, or left behind by a fail-over, can be replaced.
+        with suppress(Unavailable):
+            if self._begin(write) or (not write and time.monotonic() < self._stays_until):
+                return
+        self._db.close()
+        self._db = self._open()
+        if not self._begin(write):
+            self._stays_until = time.monotonic() + _READ_ONLY_SECONDS
+            if write:
+                raise Unavailable(_READ_ONLY)
 
     def rollback(self) -> None:
         with suppress(psycopg.Error):
@@ -114,12 +102,18 @@ class PostgresConnection(Connection):
     def close(self) -> None:
         self._db.close()
 
+    def _begin(self, write: bool) -> bool:
+        """Says whether the server takes writes."""
+        with as_our_errors():
+            cursor = self._db.execute(_BEGIN_WRITE if write else _BEGIN_READ, prepare=False)
+            cursor.nextset()
+            return not cursor.fetchall()[0][0]
+
     def _open(self) -> "psycopg.Connection[Row]":
-        with _as_our_errors():
-            settings: dict[str, Any] = {**_DEFAULTS, **conninfo_to_dict(self._url)}
-            db = psycopg.connect(autocommit=True, **settings)
+        db = self._server.connect()
+        with as_our_errors():
             db.execute(_SESSION, prepare=False)
-            return db
+        return db
 
 
 def _lock_key(name: str) -> int:
@@ -129,19 +123,22 @@ def _lock_key(name: str) -> int:
 class SessionLocks(Locks):
     """On a connection of their own, which opens no transaction and so is never silently replaced."""
 
-    def __init__(self, url: str, holder: str) -> None:
-        self._db = PostgresConnection(url)
+    def __init__(self, server: PostgresServer, holder: str) -> None:
+        self._db = PostgresConnection(server)
         sql = "SELECT set_config('application_name', ?, false), set_config('idle_session_timeout', ?, false)"
         self._db.rows(sql, holder, f"{SILENCE_SECONDS}s")
 
     def take(self, name: str) -> bool:
+        self.keep_alive()
         return bool(self._db.value("SELECT pg_try_advisory_lock(?::int, ?::int)", _LEADERS, _lock_key(name)))
 
     def release(self, name: str) -> None:
         self._db.rows("SELECT pg_advisory_unlock(?::int, ?::int)", _LEADERS, _lock_key(name))
 
     def keep_alive(self) -> None:
-        self._db.rows("SELECT 1")
+        # A lock on a server that is no longer the primary excludes nobody.
+        if self._db.value(_IS_READ_ONLY):
+            raise Unavailable(_READ_ONLY)
 
     def close(self) -> None:
         self._db.close()
@@ -152,20 +149,18 @@ class Postgres(Database):
     fault = psycopg.Error
 
     def __init__(self, url: str) -> None:
-        rest = url.partition("://")[2]
-        self._libpq_url = f"postgresql://{rest}"
-        self.url = f"postgresql+psycopg://{rest}"
-        try:
-            conninfo_to_dict(self._libpq_url)
-        except psycopg.ProgrammingError:
-            # libpq's message would quote the URL, password and all.
-            raise SetupError("the database URL is malformed; percent-encode the password") from None
+        self.server = PostgresServer(url)
+        self._is_checked = False
 
     def connect(self) -> Connection:
-        return PostgresConnection(self._libpq_url)
+        if not self._is_checked:
+            # Before any SET, which such a pooler would pass on to its other clients.
+            self.server.require_own_sessions()
+            self._is_checked = True
+        return PostgresConnection(self.server)
 
     def locks(self, holder: str) -> Locks:
-        return SessionLocks(self._libpq_url, holder)
+        return SessionLocks(self.server, holder)
 
     def lock_holder(self, connection: Connection, name: str) -> str | None:
         holder: str | None = connection.value(

@@ -3,15 +3,21 @@
 import sqlite3
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from lakemark.model import codec
 from lakemark.model.structures import StructureRow
 from lakemark.store.external_ids import key_of
+from lakemark.store.sqlite import our_error
 
 _decode = msgspec.json.Decoder(StructureRow).decode
 _AT_ONCE = 500
+_SETUP = (
+    "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768;"
+    "CREATE TABLE rows (n INTEGER PRIMARY KEY, key TEXT, body TEXT); CREATE INDEX by_key ON rows (key)"
+)
 
 
 class Scratch:
@@ -19,11 +25,11 @@ class Scratch:
 
     def __init__(self, path: Path) -> None:
         path.unlink(missing_ok=True)
-        self._db = sqlite3.connect(path, check_same_thread=False)
-        self._db.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768;"
-            "CREATE TABLE rows (n INTEGER PRIMARY KEY, key TEXT, body TEXT); CREATE INDEX by_key ON rows (key)"
-        )
+        try:
+            self._db = sqlite3.connect(path, check_same_thread=False)
+            self._db.executescript(_SETUP)
+        except sqlite3.DatabaseError as error:
+            raise our_error(error) from None
         self._waiting: list[object] = []
         self.count = 0
 
@@ -36,12 +42,12 @@ class Scratch:
     def flush(self) -> None:
         if waiting := self._waiting:
             self._waiting = []
-            self._db.execute("INSERT INTO rows VALUES " + ",".join(["(?,?,?)"] * (len(waiting) // 3)), waiting)
+            self._run("INSERT INTO rows VALUES " + ",".join(["(?,?,?)"] * (len(waiting) // 3)), waiting)
 
     def numbers(self, keys: Collection[str]) -> dict[str, int]:
         """By `key_of` the external id."""
         sql = "SELECT json_group_array(json_array(key, n)) FROM rows WHERE key IN (SELECT value FROM json_each(?))"
-        return dict(codec.decode(self._db.execute(sql, [codec.encode(list(keys)).decode()]).fetchone()[0]))
+        return dict(codec.decode(self._run(sql, [codec.encode(list(keys)).decode()])[0][0]))
 
     def find(self, ids: Collection[str]) -> dict[str, int]:
         found = self.numbers({key_of(id_) for id_ in ids})
@@ -49,14 +55,20 @@ class Scratch:
 
     def rows(self, numbers: Sequence[int]) -> dict[int, StructureRow]:
         sql = "SELECT group_concat(n || ' ' || body, char(10)) FROM rows WHERE n IN (SELECT value FROM json_each(?))"
-        text = self._db.execute(sql, [codec.encode(list(numbers)).decode()]).fetchone()[0]
+        text = self._run(sql, [codec.encode(list(numbers)).decode()])[0][0]
         lines = (line.partition(" ") for line in text.split("\n")) if text else ()
         return {int(number): _decode(body) for number, _, body in lines}
 
     def repeats(self, limit: int) -> list[tuple[int, int]]:
         """(first, last) for external ids that several rows have."""
         sql = "SELECT min(n), max(n) FROM rows GROUP BY key HAVING count(*) > 1 ORDER BY 2 LIMIT ?"
-        return self._db.execute(sql, [limit]).fetchall()
+        return self._run(sql, [limit])
 
     def close(self) -> None:
         self._db.close()
+
+    def _run(self, sql: str, params: Sequence[object]) -> list[Any]:
+        try:
+            return self._db.execute(sql, params).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise our_error(error) from None

@@ -11,7 +11,7 @@ from typing import Any
 
 from lakemark.model import codec
 from lakemark.model.errors import SetupError, Unavailable
-from lakemark.store.database import Connection, Database, Locks, Row
+from lakemark.store.database import Connection, Damaged, Database, Locks, Row
 from lakemark.store.file_locks import FileLocks, holder_of
 from lakemark.store.tables import SqlTable
 
@@ -47,15 +47,20 @@ def _translate(sql: str, lists_of_one: tuple[int, ...]) -> str:
     return _PARAMETER.sub(lambda found: "(?)" if next(positions) in lists_of_one else _SPELLINGS[found[0]], sql)
 
 
+def our_error(error: sqlite3.DatabaseError) -> Exception:
+    """A disk that is full, read-only or failing is an outage, and so is a corrupt file."""
+    if isinstance(error, sqlite3.OperationalError):
+        return Unavailable(f"the database failed: {error}")
+    # The subclasses are for faults of a statement.
+    return Damaged(f"the database cannot be read: {error}") if type(error) is sqlite3.DatabaseError else error
+
+
 class SqliteConnection(Connection):
     def __init__(self, address: str) -> None:
-        self._db = sqlite3.connect(
-            address, uri=True, timeout=30, isolation_level=None, check_same_thread=False, cached_statements=512
-        )
+        self._address = address
         self._inserts: dict[tuple[str, int, bool], str] = {}
-        self._writes = False
-        for pragma in _PRAGMAS:
-            self._db.execute(f"PRAGMA {pragma}")
+        self._writes = self._was_read_only = False
+        self._db = self._open()
 
     def rows(self, sql: str, *params: Any) -> list[Row]:
         if "?list" not in sql and "?pairs" not in sql:
@@ -78,7 +83,11 @@ class SqliteConnection(Connection):
         return found
 
     def stream(self, sql: str) -> Iterator[Row]:
-        return self._db.execute(sql)
+        try:
+            # Not `yield from` the cursor, which would close it when the connection may be closed already.
+            yield from iter(self._db.execute(sql).fetchone, None)
+        except sqlite3.DatabaseError as error:
+            raise our_error(error) from None
 
     def insert(self, table: SqlTable, rows: Sequence[Row], replace: bool = False) -> None:
         done = 0
@@ -88,6 +97,14 @@ class SqliteConnection(Connection):
                 done += size
 
     def begin(self, write: bool) -> None:
+        if self._was_read_only:
+            # A file that could not be written when it was opened stays open for reading only.
+            try:
+                reopened = self._open()
+            except sqlite3.DatabaseError as error:
+                raise our_error(error) from None
+            self._db.close()
+            self._db, self._writes, self._was_read_only = reopened, False, False
         if write and not self._writes:
             self._writes = True
             self.keep_more_pages()
@@ -103,6 +120,14 @@ class SqliteConnection(Connection):
     def close(self) -> None:
         self._db.close()
 
+    def _open(self) -> sqlite3.Connection:
+        db = sqlite3.connect(
+            self._address, uri=True, timeout=30, isolation_level=None, check_same_thread=False, cached_statements=512
+        )
+        for pragma in _PRAGMAS:
+            db.execute(f"PRAGMA {pragma}")
+        return db
+
     def _insert(self, table: SqlTable, size: int, replace: bool) -> str:
         key = (table.name, size, replace)
         if key not in self._inserts:
@@ -115,8 +140,10 @@ class SqliteConnection(Connection):
     def _run(self, sql: str, params: Sequence[Any]) -> list[Row]:
         try:
             return self._db.execute(sql, params).fetchall()
-        except sqlite3.OperationalError as error:
-            raise Unavailable(f"the database failed: {error}") from error
+        except sqlite3.DatabaseError as error:
+            # Not after SQLITE_READONLY_DBMOVED and the like, where opening again could make an empty catalog.
+            self._was_read_only = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY
+            raise our_error(error) from None
 
 
 class Sqlite(Database):
@@ -129,7 +156,6 @@ class Sqlite(Database):
             raise SetupError(f"this Python has SQLite {sqlite3.sqlite_version}; Lakemark needs 3.35 or later")
         self.path = path
         self.address = path.absolute().as_uri() + ("?immutable=1" if frozen else "")
-        self.url = f"sqlite:///{path}"
         self._leaders = path.with_name(f"{path.name}-leaders")
 
     def connect(self) -> Connection:

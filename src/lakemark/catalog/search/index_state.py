@@ -18,6 +18,8 @@ from lakemark.store.store import Store
 
 # A bulk writer is held back for at most this long per batch, so a stuck index stops no write.
 _LONGEST_PAUSE = 2.0
+# How long a health check lets an overdue index try to catch up.
+_GRACE_SECONDS = 0.5
 
 
 class Lag(Struct):
@@ -47,6 +49,8 @@ class IndexState:
         self.failing = False
         # Why a shared index cannot be reached, while it cannot.
         self.outage: str | None = None
+        # Why a shared index that can be reached refuses a trial search, while it does. Other searches may succeed.
+        self.refusal: str | None = None
         self._store = store
         self._rebuilds: list[Future[int]] = []
 
@@ -72,14 +76,32 @@ class IndexState:
         if (outage := self.outage) is not None:
             raise Unavailable(f"{outage}; try again")
         head = await self._store.lookup(log.head)
+        if await self._reach(head, self.wait_seconds) and (index := self.current) is not None:
+            return index
+        raise Unavailable(f"{self._behind(await self.lag())}; try again")
+
+    async def fault(self, lag: Lag) -> str | None:
+        """Why searches are not answered, if they are not."""
+        if cause := self.outage or self.refusal:
+            return cause
+        if self.current is None:
+            return self._behind(lag)
+        if self.failing:
+            return "the indexer is failing; the log has the cause"
+        # A search that began at the oldest of these changes has given up by now, unless it hurried the indexer.
+        if lag.seconds > self.wait_seconds and not await self._reach(lag.head, min(self.wait_seconds, _GRACE_SECONDS)):
+            return f"{self._behind(lag)}, which is longer than a search waits"
+        return None
+
+    async def _reach(self, head: int, seconds: float) -> bool:
         if self.progress.value < head:
             self._store.head.advance(head)
             self.hurry.set()
-        if await self.progress.reach(head, self.wait_seconds) and (index := self.current) is not None:
-            return index
-        lag = await self.lag()
+        return await self.progress.reach(head, seconds)
+
+    def _behind(self, lag: Lag) -> str:
         state = "being rebuilt, and is " if self.current is None else ""
-        raise Unavailable(f"the search index is {state}{lag.changes:,} changes ({lag.seconds:.0f} s) behind; try again")
+        return f"the search index is {state}{lag.changes:,} changes ({lag.seconds:.0f} s) behind"
 
     async def keep_pace(self) -> None:
         """Slow a bulk writer while the lag is past half of what a search will wait."""

@@ -63,6 +63,10 @@ class SharedIndexer(BackgroundLoop):
             wait([building])
         self.failed()
 
+    def hand_over(self) -> bool:
+        """Not during a build, which may be the cure, and which a successor would have to begin again."""
+        return (self._building is None or self._building.done()) and super().hand_over()
+
     def finish(self) -> None:
         self._builder.shutdown()
 

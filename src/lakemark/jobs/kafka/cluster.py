@@ -21,7 +21,7 @@ _PRODUCER_DEFAULTS = {
     # Java's clients, and so DataHub, put a key in this partition.
     "partitioner": "murmur2_random",
     "compression.type": "lz4",
-    # Wait out an outage, however long.
+    # The outbox decides how long to wait, and then starts again from the first message that is in doubt.
     "message.timeout.ms": 0,
 }
 # No message may overtake one that is retried, or one that has failed.

@@ -40,6 +40,8 @@ class Intake(BackgroundLoop):
     """What a failed step had not finished stays in its lists, so the next repeats nothing that was stored."""
 
     name = "kafka-proposals"
+    # Well within max.poll.interval.ms, after which the group takes the partitions away unnoticed.
+    patience_seconds = 30.0
 
     def __init__(self, store: Store, catalog: Catalog, cluster: Cluster) -> None:
         super().__init__(store)
@@ -65,16 +67,33 @@ class Intake(BackgroundLoop):
         if self._refused:
             self._report_refused()
         if self._ends and self._consumer is not None:
-            offsets = [TopicPartition(self._topic, partition, end) for partition, end in self._ends.items()]
-            self._ends = {}
+            offsets, self._ends = self._offsets(), {}
             self._consumer.commit(offsets=offsets, asynchronous=True)
 
     def failed(self) -> None:
         self._outbox.discard()
 
+    def hand_over(self) -> bool:
+        """Leave the group, and forget what is not stored: stored later, it could undo a successor's newer writes."""
+        if not self._waiting or self._consumer is None:
+            return False
+        for group in self._waiting:
+            for message, _, _ in group:
+                partition = message.partition() or 0
+                self._ends[partition] = min(self._ends[partition], message.offset() or 0)
+        if not self._refused:
+            with suppress(KafkaException):
+                self._consumer.commit(offsets=self._offsets(), asynchronous=True)
+        self._close_consumer()
+        self._waiting, self._refused, self._ends = [], [], {}
+        return True
+
     def finish(self) -> None:
         self._outbox.discard()
         self._close_consumer()
+
+    def _offsets(self) -> list[TopicPartition]:
+        return [TopicPartition(self._topic, partition, end) for partition, end in self._ends.items()]
 
     def _take(self) -> None:
         arrivals = []

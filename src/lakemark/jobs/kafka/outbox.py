@@ -1,6 +1,7 @@
 """Sending records in order, and knowing when the brokers hold them all."""
 
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -12,6 +13,8 @@ from lakemark.model.codec import Json
 from lakemark.model.errors import TooLarge, Unavailable
 
 _POLL_SECONDS = 0.2
+# Waiting for ever would keep the job from a process that can reach the brokers.
+SILENCE_SECONDS = 30
 
 
 class Outbox:
@@ -22,6 +25,7 @@ class Outbox:
         self._interrupted = interrupted
         self._producer: Producer | None = cluster.producer()
         self._errors: list[KafkaError] = []
+        self._silent_since: float | None = None
 
     def send(self, topic: str, key: str | None, forms: Iterable[Json], headers: dict[str, str]) -> None:
         """Queue the first form of a record that is small enough."""
@@ -32,7 +36,7 @@ class Outbox:
         raise TooLarge(f"a message for {topic} is too large even without its values; raise message.max.bytes")
 
     def settle(self) -> None:
-        """Returns once the brokers have acknowledged everything, which in an outage is when it ends."""
+        """Returns once the brokers have acknowledged everything."""
         with self._producing() as producer:
             while producer.flush(_POLL_SECONDS):
                 self._check_waiting()
@@ -49,7 +53,7 @@ class Outbox:
             # Frees the purged messages, and may report again the fault that brought us here.
             with suppress(KafkaException):
                 self._producer.poll(0)
-        self._producer, self._errors = None, []
+        self._producer, self._errors, self._silent_since = None, [], None
 
     @contextmanager
     def _producing(self) -> Iterator[Producer]:
@@ -75,6 +79,7 @@ class Outbox:
                 return True
 
     def _delivered(self, error: KafkaError | None, message: object) -> None:
+        self._silent_since = None
         if error is not None:
             self._errors.append(error)
 
@@ -82,6 +87,9 @@ class Outbox:
         self._check_deliveries()
         if self._interrupted.is_set():
             raise Unavailable("this process is shutting down, or no longer leads")
+        self._silent_since = self._silent_since or time.monotonic()
+        if time.monotonic() - self._silent_since > SILENCE_SECONDS:
+            raise Unavailable(f"Kafka has acknowledged nothing for {SILENCE_SECONDS} seconds")
 
     def _check_deliveries(self) -> None:
         if self._errors:

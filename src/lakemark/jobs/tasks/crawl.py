@@ -44,6 +44,7 @@ class CrawlTask(Task):
     """A run that was interrupted begins again, as the database may have changed."""
 
     state: CrawlState
+    state_type = CrawlState
 
     def _work(self, system: Node) -> None:
         settings, self.state = msgspec.convert(self._job.settings, CrawlSettings), CrawlState(stage="reading")

@@ -1,5 +1,6 @@
 """Carrying out one queued job, in transactions that each save how far it has come."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -25,6 +26,8 @@ T = TypeVar("T")
 
 # How many changes the index may be behind before the next chunk waits for it.
 _INDEX_SLACK = 20_000
+# An index that does not move for this long is no longer waited for.
+STALL_SECONDS = 30
 
 
 class Refused(Exception):
@@ -33,25 +36,31 @@ class Refused(Exception):
 
 
 class Task(ABC):
+    state_type: type[JobState] = JobState
+
     def __init__(self, store: Store, catalog: Catalog, job: JobRecord, leader: BackgroundLoop) -> None:
         self.settings = msgspec.convert(job.settings, JobSettings)
-        self.state = msgspec.convert(job.state, JobState)
+        self.state = msgspec.convert(job.state, self.state_type)
         self._store, self._catalog, self._job, self._leader = store, catalog, job, leader
         self._caller = caller_of(job)
+        self._keeps_pace = True
 
     @abstractmethod
     def _work(self, system: Node) -> None: ...
 
     def carry_out(self) -> None:
-        if self.settings.dry_run:
-            self.state = JobState()
-        self._save_progress()
-        if (system := self._read(lambda snapshot: snapshot.by_id(self._job.subject))) is None:
-            raise Invalid("the system was deleted")
-        self._work(system)
-        head = self._store.snapshot(log.head)
-        while not self._await_index(head):
-            self._check_stop()
+        # At 1, all is stored, and an earlier try only waited for the index in vain.
+        if self.state.progress < 1:
+            if self.settings.dry_run:
+                self.state = self.state_type()
+            self._save_progress()
+            if (system := self._read(lambda snapshot: snapshot.by_id(self._job.subject))) is None:
+                raise Invalid("the system was deleted")
+            self._work(system)
+        if not self._await_index(self._store.snapshot(log.head)):
+            self.state.progress = 1
+            self._leader.write(lambda db: jobs.update(db, self._job.id, "running", self.state))
+            raise Unavailable(f"job {self._job.id} is stored, and waits for a search index that does not move")
 
     def _check_stop(self) -> None:
         if self._leader.interrupted.is_set():
@@ -63,10 +72,18 @@ class Task(ABC):
             yield from batch
 
     def _await_index(self, revision: int) -> bool:
+        """False if the index has stalled."""
         index = self._catalog.index
-        if index.progress.value < revision:
+        seen, since = index.progress.value, time.monotonic()
+        while index.progress.value < revision:
+            self._check_stop()
+            if index.progress.value != seen:
+                seen, since = index.progress.value, time.monotonic()
+            elif time.monotonic() - since > STALL_SECONDS:
+                return False
             index.hurry.set()
-        return index.progress.wait(revision, 0.5)
+            index.progress.wait(revision, 0.5)
+        return True
 
     def _read(self, work: Callable[[Snapshot], T]) -> T:
         self._check_stop()
@@ -87,5 +104,5 @@ class Task(ABC):
 
         self._check_stop()
         self._catalog.submit(self._caller, with_state).result()
-        while self._catalog.index.is_usable and not self._await_index(self._store.head.value - _INDEX_SLACK):
-            self._check_stop()
+        if self._keeps_pace and self._catalog.index.is_usable:
+            self._keeps_pace = self._await_index(self._store.head.value - _INDEX_SLACK)

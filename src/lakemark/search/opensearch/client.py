@@ -29,6 +29,7 @@ _REPLACED = {
     "search_phase_execution_exception",
     "illegal_index_shard_state_exception",
 }
+_EXPENSIVE = "search.allow_expensive_queries"
 # The client logs a traceback for each failed request, and our callers report those themselves.
 logging.getLogger("opensearch").setLevel(logging.ERROR)
 
@@ -41,8 +42,17 @@ class Refusal(EngineFailure):
         self.status = status
         self.kinds = {cause["type"] for cause in causes}
         self.reason = f"{causes[-1]['type']}: {clip(str(causes[-1].get('reason')))}" if causes else f"HTTP {status}"
-        hint = "; check the user and password in --search" if status in (401, 403) else ""
-        super().__init__(f"OpenSearch refused a request ({self.reason}){hint}")
+        self.forbids_expensive_queries = any(f"'{_EXPENSIVE}' is set" in str(cause.get("reason")) for cause in causes)
+        if self.forbids_expensive_queries:
+            message = f"OpenSearch has {_EXPENSIVE}=false; set it to true, as searches need prefix and regexp queries"
+        else:
+            hint = ""
+            if "cluster_block_exception" in self.kinds:
+                hint = "; lift the block, which OpenSearch also sets by itself when a disk is nearly full"
+            elif status in (401, 403):
+                hint = "; check the user and password in --search"
+            message = f"OpenSearch refused a request ({self.reason}){hint}"
+        super().__init__(message)
 
 
 def _causes(error: Any) -> list[Json]:

@@ -124,7 +124,8 @@ class Reading:
                 "POST", path, body, _SECONDS, filter_path=_WANTED, allow_partial_search_results="false"
             )
         except Refusal as refusal:
-            if refusal.status in (400, 413) or refusal.kinds & _TOO_COMPLEX:
+            is_too_much = refusal.status in (400, 413) or refusal.kinds & _TOO_COMPLEX
+            if is_too_much and not refusal.forbids_expensive_queries:
                 raise Invalid(f"the search is more than OpenSearch takes ({refusal.reason}); simplify it") from None
             raise
         return reply

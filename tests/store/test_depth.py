@@ -2,6 +2,7 @@ import pytest
 
 from lakemark.model import limits
 from tests.support.build import dataset, described, schema
+from tests.support.truedat import System
 
 DEEPEST = limits.TREE_DEPTH
 HIVE = {"platform": "urn:li:dataPlatform:hive"}
@@ -56,3 +57,11 @@ def test_what_was_stored_deeper_can_be_found_edited_and_moved_to_the_top(site, m
     assert site.names("buried") == ["renamed"]
     site.delete("urn:li:container:a50", "container")
     assert len(site.search("buried")["hits"][0]["path"]) == 2 + 51 + 1
+
+
+def test_the_deepest_load_is_within_the_limit(lite):
+    structures = "external_id;name;type;group\n" + "".join(f"s{n};s{n};Folder;g\n" for n in range(DEEPEST))
+    relations = "parent_external_id;child_external_id\n" + "".join(f"s{n};s{n + 1}\n" for n in range(DEEPEST - 1))
+    system = System(lite)
+    system.load(structures, None, relations)
+    assert len(system.search()) == DEEPEST

@@ -113,9 +113,10 @@ def test_the_number_of_queries_does_not_grow_with_the_batch(site):
 
 
 def test_ingestion_keeps_what_people_attached_and_brings_its_own_changes(site):
+    site.write((TABLE, "globalTags", tags("old")), ingestion=True)
     site.write((TABLE, "globalTags", {"tags": [*tags("old")["tags"], BY_HAND]}))
     site.write((TABLE, "globalTags", tags("new")), ingestion=True)
-    assert site.aspect(TABLE, "globalTags")["tags"] == [{"tag": "urn:li:tag:new"}, BY_HAND]
+    assert site.aspect(TABLE, "globalTags")["tags"] == [BY_HAND, {"tag": "urn:li:tag:new"}]
     assert site.write((TABLE, "globalTags", tags("new")), ingestion=True)["changed"] == 0
     site.write((TABLE, "globalTags", tags("new")))
     assert site.aspect(TABLE, "globalTags") == tags("new")

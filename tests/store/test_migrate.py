@@ -72,7 +72,8 @@ def test_data_of_the_first_format_is_migrated_whole(tmp_path, database):
     with open_site(tmp_path / "source") as source, connection.transaction(write=True):
         source.write(described(dataset("orders"), "kept"))
         connection.rows("DELETE FROM nodes")
-        for table in (tables.NODES, tables.CHANGES, tables.ASPECTS, tables.EDGES):
+        pointers = tables.ASPECTS._replace(columns={k: v for k, v in tables.ASPECTS.columns.items() if k != "source"})
+        for table in (tables.NODES, tables.CHANGES, pointers, tables.EDGES):
             connection.insert(table, source.sql(f"SELECT {', '.join(table.columns)} FROM {table.name}"))
     connection.close()
     with open_site(tmp_path, database=database) as site:

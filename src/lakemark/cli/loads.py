@@ -18,7 +18,7 @@ from lakemark.cli.impact import print_drops
 from lakemark.cli.output import counted, print_json, print_table, say
 from lakemark.formats.datahub_files import data_files, read_file
 from lakemark.formats.structure_csv import Part
-from lakemark.model import codec, limits, writes
+from lakemark.model import codec, limits, sources, writes
 from lakemark.model.codec import Json
 from lakemark.model.errors import LakemarkError, UnknownAspect
 from lakemark.model.registry import Registry
@@ -143,12 +143,14 @@ def _batches(proposals: list[Proposal]) -> Iterator[list[Proposal]]:
 
 
 def _item(proposal: Proposal) -> Json:
-    item = {
+    item: Json = {
         "urn": proposal.urn,
         "aspect": proposal.aspect,
         "op": proposal.op,
         "value": Raw(proposal.body or b"{}"),
     }
+    if (pipeline := sources.pipeline_of(proposal.system))[0]:
+        item["source"], item["curated"] = pipeline
     if conditions := proposal.conditions:
         return {**item, "if_version": conditions.version, "skip_existing": conditions.skip_existing}
     return item

@@ -6,9 +6,10 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct, field
 
-from lakemark.formats.openlineage_names import Location, locate
+from lakemark.formats.openlineage_names import locate
 from lakemark.model import codec, limits
 from lakemark.model.errors import Invalid, TooLarge, clip
+from lakemark.model.locations import Location
 
 Name = Annotated[str, Meta(pattern=r"^\s*[^\s\x00][^\x00]*$", max_length=limits.URN_CHARS)]
 RunState = Literal["START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"]

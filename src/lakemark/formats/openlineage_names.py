@@ -1,9 +1,9 @@
 """What the namespace and the name of an OpenLineage dataset say about where it is."""
 
 import re
-from typing import NamedTuple
 
 from lakemark.model.errors import Invalid
+from lakemark.model.locations import Location, server_name
 
 _PLATFORMS = {
     "postgresql": "postgres",
@@ -18,22 +18,9 @@ _PORTS = {"postgres": 5432, "mysql": 3306}
 _FILE_STORES = ("s3", "gcs", "abs", "hdfs", "dbfs", "file")
 # DataHub's connectors name these with no server, and clients reach one Kafka cluster by many addresses.
 _SERVERLESS = ("bigquery", "snowflake", "kafka")
-_LOOPBACK = ("127.0.0.1", "::1")
 _GLUE = "arn:aws:glue:"
 _URI = re.compile(r"(?:jdbc:)?([a-z][a-z0-9+.-]*):(?://|(?=/))(.*)", re.IGNORECASE | re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(?:\[(.+)\]|([^:]+))(?::([0-9]{1,5}))?")
-
-
-class Location(NamedTuple):
-    platform: str
-    # Empty where the path says it all.
-    server: str
-    # For PostgreSQL the database, schema and table, and for MySQL the database and table. Otherwise one name.
-    path: tuple[str, ...]
-
-
-def server_name(host: str, port: int) -> str:
-    return f"{'localhost' if host in _LOOPBACK else host}:{port}"
 
 
 def locate(namespace: str, name: str) -> Location:

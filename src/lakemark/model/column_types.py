@@ -49,6 +49,14 @@ def common_name(native: str) -> str | None:
     return _NAMES.get(word[0]) if (word := _WORD.match(native.strip().lower())) else None
 
 
+def type_key(native: str) -> tuple[object, ...]:
+    """The same for `INTEGER` and `int4`, and for `VARCHAR(45)` and `character varying(45)`."""
+    text = native.strip().lower().replace("character varying", "varchar")
+    if text.endswith("[]") or text.startswith("array"):
+        return ("list",)
+    return common_name(text) or text, "unsigned" in text, *re.findall(r"(?<=[(,])\s*([0-9]+)", text)
+
+
 def type_class(name: str | None) -> Json:
     """The `type` of a schema field."""
     return {"type": {f"com.linkedin.schema.{_CLASS_OF.get(name or '', 'Null')}Type": {}}}

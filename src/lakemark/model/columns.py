@@ -4,6 +4,8 @@ import re
 
 SCHEMA = "schemaMetadata"
 EDITS = "editableSchemaMetadata"
+# On a column that is taken for a dropped one under a new name, until a person says whether it is.
+SUSPECTED_RENAME = "suspectedRename"
 # The array of columns in each aspect that has one.
 COLUMN_ARRAYS = {SCHEMA: "fields", EDITS: "editableSchemaFieldInfo"}
 

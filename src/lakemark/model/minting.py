@@ -11,6 +11,8 @@ from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, clip
 
 SETTINGS = "systemSettings"
+# The further servers and platform instances by which tools know a system.
+OTHER_NAMES = "otherNames"
 _LOWER_CASE_PLATFORMS = ("snowflake",)
 
 
@@ -29,6 +31,8 @@ class Minter(Struct, frozen=True):
     lower_case: bool = False
     # The database that holds all of the system's schemas, where it is not a container of its own.
     database: str | None = None
+    # Whether its assets' URNs leave the instance out, as a connector with none does.
+    is_bare: bool = False
 
     @classmethod
     def of(cls, system: str, settings: Json) -> "Minter":
@@ -39,7 +43,14 @@ class Minter(Struct, frozen=True):
             raise Invalid(f"{clip(system)} is not a system")
         platform = parts[0].split(":", 3)[3]
         lower_case = settings.get("lowerCaseUrns", platform in _LOWER_CASE_PLATFORMS)
-        return cls(platform, parts[1], settings.get("env", "PROD"), lower_case, settings.get("database"))
+        return cls(
+            platform,
+            parts[1],
+            settings.get("env", "PROD"),
+            lower_case,
+            settings.get("database"),
+            settings.get("bareUrns", False),
+        )
 
     @property
     def platform_urn(self) -> str:
@@ -56,15 +67,19 @@ class Minter(Struct, frozen=True):
         """The value of a member's `dataPlatformInstance`."""
         return {"platform": self.platform_urn, **({"instance": self.system} if self.instance else {})}
 
+    @property
+    def prefix(self) -> str:
+        return "" if self.is_bare else self.instance
+
     def asset(self, kind: str, path: Sequence[str]) -> str:
         """`path` is the containers' names, then the asset's."""
-        name = ".".join([self.instance, *self._names(path)] if self.instance else self._names(path))
+        name = ".".join([self.prefix, *self._names(path)] if self.prefix else self._names(path))
         return urns.make(kind, self.platform_urn, urns.escape(name), self.env)
 
     def container(self, path: Sequence[str]) -> str:
         database, *schema = self._names(path)
         # The SQL connectors hash the environment in place of a missing instance.
-        key = {"platform": self.platform, "instance": self.instance or self.env, "database": database}
+        key = {"platform": self.platform, "instance": self.prefix or self.env, "database": database}
         if schema:
             key["schema"] = ".".join(schema)
         text = json.dumps(key, separators=(",", ":"), sort_keys=True)

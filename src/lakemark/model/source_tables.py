@@ -16,6 +16,8 @@ class SourceColumn(Struct, gc=False):
     common: str | None
     nullable: bool
     comment: str | None
+    # Where the database has one that survives a rename.
+    id: int | None = None
 
 
 class ForeignKey(Struct):
@@ -36,6 +38,8 @@ class SourceTable(Struct):
     name: str
     kind: TableKind
     definition: str | None
+    # Where the database has one that survives a rename.
+    id: int | None = None
     comment: str | None = None
     columns: list[SourceColumn] = []
     primary_key: list[str] = []

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from lakemark.model import codec, limits, urns
+from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, InvalidValue, LakemarkError, TooLarge, clip
 from lakemark.model.patch import Patch, read_patch
 from lakemark.model.records import SystemMetadata
@@ -22,6 +23,10 @@ class Op(Enum):
     CREATE_ENTITY = "create_entity"  # fails if the entity exists
     PATCH = "patch"
     DELETE = "delete"  # one aspect; with no aspect or the key aspect, the whole entity
+    # Only the catalog's own operations use these.
+    BURY = "bury"  # delete the entity, and keep sources from bringing it back
+    REVERT = "revert"  # forget people's edits of the facts under a path, which is the body
+    MERGE = "merge"  # the aspect is `urnAliases`, and the entities that it lists become this one
 
 
 class Conditions(Struct, frozen=True):
@@ -47,9 +52,15 @@ class Proposal(Struct, gc=False):
     point: bytes | None = None
     # For a rollback: the revision whose value this brings back, if it brings one back.
     restores: int | None = None
-    undoes_run: bool = False
+    undoes_run: str | None = None
     # The position of the record in the request, where that differs from the proposal's.
     number: int | None = None
+    # Whose statement this is. Without one it is a person's edit, or in an ingestion the pipeline's statement.
+    source: str | None = None
+    # The part of a value from before sources were recorded that this source knows to be its own.
+    claims: Json | None = None
+    # For a schema, from a source that can tell: the old path of each renamed column, with its new one.
+    renames: dict[str, str] | None = None
 
 
 class Write(Struct, gc=False):
@@ -64,6 +75,10 @@ class Write(Struct, gc=False):
     number: int
 
     @property
+    def deletes_entity(self) -> bool:
+        return self.aspect is self.entity.key and self.proposal.op in (Op.DELETE, Op.BURY)
+
+    @property
     def label(self) -> str:
         return _label(self.number, self.proposal)
 
@@ -73,7 +88,7 @@ class Batch(Struct):
 
     writes: list[Write]
     actor: str
-    # An ingestion replaces only its own tags, terms and owners.
+    # The writes are a source's statements, and not a person's edits.
     ingestion: bool = False
 
 
@@ -130,10 +145,10 @@ def _prepare(registry: Registry, proposal: Proposal, entity: EntityType, key: di
     if proposal.kind not in (None, entity.name) and registry.entity(proposal.kind or "") is not entity:
         raise InvalidValue(f"the entity type is {proposal.kind}, but the URN's is {entity.name}")
     op, body, patch = proposal.op, proposal.body, None
-    if proposal.aspect is None and op is not Op.DELETE:
+    if proposal.aspect is None and op not in (Op.DELETE, Op.BURY):
         raise Invalid("the aspect's name is missing")
     aspect = entity.key if proposal.aspect is None else registry.aspect(entity, proposal.aspect)
-    if op is Op.DELETE:
+    if op in (Op.DELETE, Op.BURY):
         if aspect is entity.key and proposal.urn == urns.DEFAULT_METALAKE:
             raise InvalidValue("the default metalake cannot be deleted")
         body = None
@@ -145,7 +160,7 @@ def _prepare(registry: Registry, proposal: Proposal, entity: EntityType, key: di
         if aspect is entity.key:
             raise InvalidValue("a key aspect cannot be patched")
         patch, body = read_patch(body), None
-    else:
+    elif op is not Op.REVERT:
         body = registry.validator.check(aspect.record, body)
     run, system = None, None
     if proposal.system is not None:

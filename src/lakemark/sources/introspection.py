@@ -22,14 +22,18 @@ from lakemark.sources.connections import cause, connected
 warnings.filterwarnings("ignore", "Did not recognize type|Could not instantiate type", SAWarning)
 
 
+# By table and column, the type as the database spells it, and the column's id.
+_Types = dict[str, dict[str, tuple[str, int | None]]]
+
+
 class _Queries(NamedTuple):
     """For what the inspector gives only one at a time, or not at all."""
 
     # Name and comment.
     schemas: str
-    # Name, kind and definition, in the schema `:schema`.
+    # Name, kind, definition and any id, in the schema `:schema`.
     tables: str
-    # Table, column and type.
+    # Table, column, type and any id.
     types: str
     # How many tables to ask the inspector about at once. Only PostgreSQL's does so in one statement.
     batch: int
@@ -42,9 +46,9 @@ _QUERIES = {
         "SELECT nspname, obj_description(oid, 'pg_namespace') FROM pg_namespace"
         " WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'",
         "SELECT c.relname, CASE c.relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' ELSE 'table' END,"
-        f" CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid) END FROM pg_class c {_IN_NAMESPACE}"
-        f" AND {_RELATIONS}",
-        "SELECT c.relname, a.attname, format_type(a.atttypid, a.atttypmod) FROM pg_attribute a"
+        f" CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid) END, c.oid::bigint"
+        f" FROM pg_class c {_IN_NAMESPACE} AND {_RELATIONS}",
+        "SELECT c.relname, a.attname, format_type(a.atttypid, a.atttypmod), a.attnum FROM pg_attribute a"
         f" JOIN pg_class c ON c.oid = a.attrelid {_IN_NAMESPACE} AND {_RELATIONS} AND a.attnum > 0",
         500,
     ),
@@ -54,7 +58,8 @@ _QUERIES = {
         "SELECT table_name, 'table', NULL FROM information_schema.tables WHERE table_schema = :schema"
         " AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') UNION ALL"
         " SELECT table_name, 'view', view_definition FROM information_schema.views WHERE table_schema = :schema",
-        "SELECT table_name, column_name, column_type FROM information_schema.columns WHERE table_schema = :schema",
+        "SELECT table_name, column_name, column_type, NULL FROM information_schema.columns"
+        " WHERE table_schema = :schema",
         1,
     ),
     "sqlite": _Queries(
@@ -62,8 +67,8 @@ _QUERIES = {
         "SELECT name, type, CASE type WHEN 'view' THEN sql END FROM sqlite_master"
         " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'",
         # Asking for the columns of a broken view, or of a virtual table whose module is absent, is an error.
-        "SELECT m.name, c.name, c.type FROM sqlite_master m, pragma_table_xinfo(m.name) c WHERE m.type = 'table'"
-        " AND m.rootpage > 0",
+        "SELECT m.name, c.name, c.type, NULL FROM sqlite_master m, pragma_table_xinfo(m.name) c"
+        " WHERE m.type = 'table' AND m.rootpage > 0",
         1,
     ),
 }
@@ -81,9 +86,9 @@ def introspect(address: Address, advance: Callable[[float], None]) -> SourceData
         found = SourceDatabase(schemas, [table for tables in listed.values() for table in tables])
         done = columns = 0
         for schema, tables in listed.items():
-            types: dict[str, dict[str, str]] = defaultdict(dict)
-            for table, column, native in _rows(connection, queries.types, schema=schema):
-                types[table][column] = native
+            types: _Types = defaultdict(dict)
+            for table, column, native, id_ in _rows(connection, queries.types, schema=schema):
+                types[table][column] = native, id_
                 columns += 1
             if columns > limits.CRAWL_COLUMNS:
                 raise TooLarge(f"the database has over {limits.CRAWL_COLUMNS:,} columns, which is the limit")
@@ -108,7 +113,7 @@ def _rows(connection: Connection, sql: str, **params: str) -> list[tuple[Any, ..
     return [tuple(row) for row in connection.execute(text(sql), params)]
 
 
-def _describe(inspector: Inspector, tables: Sequence[SourceTable], types: dict[str, dict[str, str]]) -> None:
+def _describe(inspector: Inspector, tables: Sequence[SourceTable], types: _Types) -> None:
     schema, names = tables[0].schema, [table.name for table in tables]
     # With these two, the inspector takes the names as given and lists nothing again.
     which: dict[str, Any] = {"filter_names": names, "kind": ObjectKind.ANY, "scope": ObjectScope.ANY}
@@ -124,9 +129,9 @@ def _describe(inspector: Inspector, tables: Sequence[SourceTable], types: dict[s
         table.comment = comments[table.key]["text"] if table.key in comments else None
         for column in columns[table.key]:
             name, type_ = column["name"], column["type"]
-            native = types[table.name].get(name, "" if isinstance(type_, NullType) else str(type_))
+            native, id_ = types[table.name].get(name) or ("" if isinstance(type_, NullType) else str(type_), None)
             common = _common_name(type_, native)
-            table.columns.append(SourceColumn(name, native, common, column["nullable"], column.get("comment")))
+            table.columns.append(SourceColumn(name, native, common, column["nullable"], column.get("comment"), id_))
         table.primary_key = primary[table.key]["constrained_columns"]
         for key in foreign[table.key]:
             own, target = key["constrained_columns"], (key["referred_schema"] or schema, key["referred_table"])

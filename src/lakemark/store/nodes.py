@@ -50,7 +50,7 @@ def by_urns(db: Connection, urns: Collection[str], at: int | None = None) -> dic
     if columns := {urn: parts for urn in urns if urn not in found and (parts := split_column(urn))}:
         owners = by_urns(db, {owner for owner, _ in columns.values()}, at)
         spelt = {urn: column(owners[owner].urn, path) for urn, (owner, path) in columns.items() if owner in owners}
-        rows = rows_of_urns(db, set(spelt.values()), at)
+        rows = by_urns(db, {own for urn, own in spelt.items() if own != urn}, at)
         found.update({urn: rows[own] for urn, own in spelt.items() if own in rows})
     return found
 

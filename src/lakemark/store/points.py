@@ -49,3 +49,9 @@ def counts_by_urn(db: Connection, kind: str, aspect: str, end: int) -> dict[str,
         end,
     )
     return dict(rows)
+
+
+def values_of(db: Connection, node: int) -> list[tuple[str, bytes]]:
+    """(aspect, value) for all of a node's points, oldest first."""
+    sql = "SELECT p.aspect, c.value FROM points p JOIN changes c ON c.revision = p.revision WHERE p.node = ?"
+    return db.rows(f"{sql} ORDER BY p.revision", node)

@@ -7,7 +7,7 @@ from lakemark.model import placement, urns
 from lakemark.model.errors import Expired, clip
 from lakemark.model.records import BLANK, Node, now_millis
 from lakemark.model.registry import Registry
-from lakemark.store import nodes
+from lakemark.store import nodes, statements
 from lakemark.store.database import Connection, Database
 from lakemark.store.sqlite import Sqlite
 
@@ -52,7 +52,19 @@ def blank_entity(db: Connection, registry: Registry, actor: str, node: Node) -> 
     horizon = db.value("SELECT max(revision) FROM changes WHERE node IN ?list", ids) or 0
     record(db, actor, node.id, horizon)
     _forget_derived(db, registry, node, ids)
+    _forget_overruled(db, registry, ids)
     return _blank_replaced_by(db, "node IN ?list", ids), horizon
+
+
+def _forget_overruled(db: Connection, registry: Registry, ids: Collection[int]) -> None:
+    """A source's statement can still hold the very text that a person has replaced."""
+    keys, kept = {entity.key.name for entity in registry.entities.values()}, {}
+    for (id_, name), found in statements.of_nodes(db, ids).items():
+        if name in registry.aspects and name not in keys:
+            said = statements.opened(db, id_, registry.aspects[name], found)
+            said.forget_overruled()
+            kept[id_, name] = said.rows()
+    statements.replace(db, kept)
 
 
 def _forget_derived(db: Connection, registry: Registry, node: Node, ids: Collection[int]) -> None:

@@ -1,7 +1,7 @@
 """Roles with their grants and holders, and who is enrolled in a metalake."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -145,3 +145,10 @@ def enrol(db: Connection, metalake: int, holder: str, creator: str, time: int) -
 def unenrol(db: Connection, metalake: int, holder: str) -> None:
     db.rows("DELETE FROM enrolments WHERE metalake = ? AND holder = ?", metalake, holder)
     new_epoch(db)
+
+
+def move_grants(db: Connection, moves: Mapping[int, int]) -> None:
+    """From nodes to those that they are merged into."""
+    for grant in grants_on(db, moves):
+        remove_grant(db, grant)
+        add_grant(db, grant._replace(node=moves[grant.node]))

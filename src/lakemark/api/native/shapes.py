@@ -75,12 +75,14 @@ class WriteItem(Struct, forbid_unknown_fields=True):
     value: Annotated[Raw, Meta(description="The aspect, or for `patch` the patch.")] = field(default_factory=Raw)
     if_version: Annotated[int | None, Meta(description="The version it must have; -1 for absent.")] = None
     skip_existing: Annotated[bool, Meta(description="Drop a create whose target exists.")] = False
+    source: Annotated[str | None, Meta(description="In an ingestion, the name of the pipeline that states it.")] = None
+    curated: Annotated[bool, Meta(description="The source is a file that people keep, not a database.")] = False
 
 
 class WriteBatch(Struct, forbid_unknown_fields=True):
     writes: list[WriteItem]
     run: Annotated[str | None, Meta(description="A run id, by which the batch can be rolled back.")] = None
-    ingestion: Annotated[bool, Meta(description="Keep the tags, terms and owners that people added.")] = False
+    ingestion: Annotated[bool, Meta(description="The writes are a source's statements, not a person's edits.")] = False
     skip_unknown: Annotated[bool, Meta(description="Skip aspects that the registry lacks.")] = False
     dry_run: Annotated[bool, Meta(description="Store nothing, and say what the batch would drop.")] = False
 

@@ -6,7 +6,7 @@ from litestar import post
 
 from lakemark.api.call import Call
 from lakemark.api.native.shapes import Skipped, WriteBatch, WriteResult, problems
-from lakemark.model import urns
+from lakemark.model import sources, urns
 from lakemark.model.errors import Invalid, UnknownAspect
 from lakemark.model.records import SystemMetadata
 from lakemark.model.registry import Registry
@@ -26,7 +26,12 @@ async def write(request: Call) -> WriteResult:
             continue
         body = bytes(item.value) or None
         conditions = Conditions(item.if_version, skip_existing=item.skip_existing)
-        proposals.append(Proposal(item.urn, item.aspect, body, Op(item.op), system, conditions, number=number))
+        source = sources.ingestion(item.source or "", item.curated) if item.source or item.curated else None
+        if source and not data.ingestion:
+            raise Invalid(f'write {number} names a source, so the batch needs "ingestion": true')
+        proposals.append(
+            Proposal(item.urn, item.aspect, body, Op(item.op), system, conditions, number=number, source=source)
+        )
     names = [Skipped(kind, aspect, count) for (kind, aspect), count in skipped.items()]
     if data.dry_run:
         tried = await request.catalog.dry_runs.run(request.caller, proposals, data.ingestion)

@@ -53,14 +53,18 @@ class EffectGuard:
             if is_claimed and not work.is_new(node):
                 if roles.grants_on(self._db, [node.id]):
                     refuse(self._before, "take the name", node, ", which a role's grant names")
-                if was.state == State.HARD_DELETED and Right.MANAGE not in self._before.rights(was):
+                if (
+                    was.state == State.HARD_DELETED
+                    and node.kind != urns.COLUMN
+                    and Right.MANAGE not in self._before.rights(was)
+                ):
                     refuse(self._before, "take the name", node, ", and with it the history of what had that name")
 
     def _check_new_lineage(self) -> None:
         """An edge brings tags, and their rules, to its downstream end."""
         work = self._work
-        stated = set(map(_statement, work.ended_edges))
-        ends = {edge.downstream for edge in work.added_edges if edge.is_lineage and _statement(edge) not in stated}
+        stated = set(map(self._statement, work.ended_edges))
+        ends = {edge.downstream for edge in work.added_edges if edge.is_lineage and self._statement(edge) not in stated}
         rights = self._before.rights_of(ends)
         for node in (work.by_id[id_] for id_ in sorted(ends) if Right.WRITE not in rights[id_]):
             if not self._is_expected(work.by_id[node.parent] if node.kind == urns.COLUMN and node.parent else node):
@@ -111,8 +115,8 @@ class EffectGuard:
     def _check_dropped_references(self) -> None:
         """What was read without its hidden parts must not be written back so."""
         work = self._work
-        restated = set(map(_statement, work.added_edges))
-        dropped = [e for e in work.ended_edges if _statement(e) not in restated and e.origin in work.touched]
+        restated = set(map(self._statement, work.added_edges))
+        dropped = [e for e in work.ended_edges if self._statement(e) not in restated and e.origin in work.touched]
         dropped = [edge for edge in dropped if work.aspects[edge.origin]]
         ends = nodes.by_ids(self._db, {end for edge in dropped for end in (edge.source, edge.target)})
         hidden = {id_ for id_, node in ends.items() if node.exists} - self._before.visible_ids(ends)
@@ -121,10 +125,14 @@ class EffectGuard:
                 why = f": its {edge.aspect} names things that are hidden, which would be lost; use a patch"
                 refuse(self._before, "make this change to", work.by_id[edge.origin], why)
 
+    def _statement(self, edge: EdgeRow) -> tuple[object, ...]:
+        """What an edge says. One whose note changes, or whose end is renamed or merged, is ended and added again."""
+        origin, source, target = map(self._meant, (edge.origin, edge.source, edge.target))
+        return origin, edge.aspect, source, edge.relationship, target
 
-def _statement(edge: EdgeRow) -> tuple[object, ...]:
-    """What an edge says, without its note: an edge whose note changes is ended and added again."""
-    return edge.origin, edge.aspect, edge.source, edge.relationship, edge.target
+    def _meant(self, id_: int) -> int:
+        node = self._work.by_id.get(id_)
+        return node.parent or id_ if node and node.state == State.ALIAS else id_
 
 
 def _attached(edges: Collection[EdgeRow]) -> set[Pair]:

@@ -11,9 +11,10 @@ from lakemark.model.access import Right
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS
 from lakemark.model.errors import Forbidden, clip
+from lakemark.model.minting import OTHER_NAMES
 from lakemark.model.records import Node, State
 from lakemark.model.structures import CONFIDENTIALITY
-from lakemark.model.writes import Op, Write
+from lakemark.model.writes import Write
 from lakemark.store import access_queries, graph, nodes, roles, secrets, tag_propagation
 from lakemark.store.commit.workspace import Touched, Workspace
 from lakemark.store.database import Connection
@@ -32,7 +33,7 @@ def check_targets(db: Connection, authorizer: Authorizer, writes: Sequence[Write
     rights = authorizer.rights_on(found.values())
     for write in writes:
         node = found.get(write.proposal.urn)
-        only_names = write.aspect is write.entity.key and write.proposal.op is not Op.DELETE
+        only_names = write.aspect is write.entity.key and not write.deletes_entity
         if node is not None and node.exists and not rights[node.id] & Right.VISIBLE and not only_names:
             raise Forbidden(f"{clip(authorizer.caller.name)} may not make change {write.number}: its entity is hidden")
 
@@ -65,6 +66,14 @@ class _Guard:
             if CONFIDENTIALITY in touched.changed and self._turns_confidentiality(touched):
                 self._need(touched.node, Right.CONFIDENTIAL, "change the confidentiality of")
         EffectGuard(self._before, work).check()
+        self._drop_unseen_statements()
+
+    def _drop_unseen_statements(self) -> None:
+        """Anybody may repeat what is stored. Only a writer's repeat counts, as it will outlast the others' word."""
+        for id_, aspect in list(self._work.restatements):
+            needed = Right.MANAGE if aspect == _OWNERS else Right.WRITE
+            if aspect not in self._changed.get(id_, ()) and needed not in self._rights[id_]:
+                self._work.restatements.remove((id_, aspect))
 
     def _read_rights(self) -> None:
         self._before = self._authorizer.with_old_rows(self._work.replaced, self._work.start)
@@ -138,6 +147,8 @@ class _Guard:
                 Right.MANAGE | (Right.REVEAL if node.kind in _ABOVE_SECRETS else Right.NONE),
                 "change the owners of",
             )
+        if OTHER_NAMES in changed and not is_deleted:
+            self._need(node, Right.MANAGE, "change the other names of")
         if (
             not is_deleted
             and changed - _HARMLESS

@@ -35,6 +35,8 @@ class SystemSettings(Struct, rename="camel", omit_defaults=True):
     lower_case_urns: bool | None = None
     # The database that holds all of its schemas, where that is not a container of its own.
     database: str | None = None
+    # Its assets' URNs have no platform instance, though its own has.
+    bare_urns: bool | None = None
 
 
 class NewSystem(Struct, kw_only=True):

@@ -13,6 +13,7 @@ from lakemark.model import urns, writes
 from lakemark.model.columns import SCHEMA
 from lakemark.model.links import without_reference
 from lakemark.model.records import Node
+from lakemark.model.writes import Op, Proposal
 from lakemark.store import graph, nodes, points, roles
 
 _STATUS = "status"
@@ -77,7 +78,10 @@ def delete_entity(edit: Editor, urn: str) -> Deleted:
 
 @operation
 def delete_everywhere(edit: Editor, node: Node) -> None:
-    """Hard-delete something that is attached to others, such as a tag, and take it off them by any of its URNs."""
+    """Hard-delete something that is attached to others, such as a tag, and take it off them by any of its URNs.
+
+    Sources that still send it do not bring it back.
+    """
     db = unfiltered(edit)
     # The guard would refuse it too, but at the first holder, and so with less to say.
     if edit.caller.limited and (rules := roles.tag_rules(db, [node.id])):
@@ -87,6 +91,7 @@ def delete_everywhere(edit: Editor, node: Node) -> None:
     for urn in (node.urn, *(alias.urn for alias in nodes.aliases_of(db, [node.id]))):
         edit.flush()
         remove_references(edit, urn, [Referrer(*row) for row in graph.referrers(db, node.id)])
+    edit.apply([Proposal(node.urn, None, op=Op.BURY)])
     edit.hard_delete(node)
 
 

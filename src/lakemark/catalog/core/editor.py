@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from lakemark.catalog.access import write_guard
 from lakemark.catalog.core.snapshot import Transaction
 from lakemark.catalog.core.unfiltered import unfiltered
-from lakemark.model import attribution, codec, urns, writes
+from lakemark.model import codec, sources, urns, writes
 from lakemark.model.codec import Json
 from lakemark.model.descriptions import homes_of
 from lakemark.model.errors import AlreadyExists
@@ -38,6 +38,7 @@ class Editor(Transaction):
         self.warnings = transaction.warnings
         # None deletes the aspect.
         self._pending: dict[tuple[str, str], Json | None] = {}
+        self._statements: list[Proposal] = []
         # By URN, all of the stored values of entities that were read in bulk.
         self._loaded: dict[str, dict[str, bytes]] = {}
 
@@ -47,8 +48,8 @@ class Editor(Transaction):
 
     @property
     def attribution(self) -> Json:
-        """Marks a tag, a term or an owner as the caller's, so that ingestion keeps it."""
-        return attribution.stamp(self.caller.urn, self.caller.urn, now_millis())
+        """Marks a tag, a term or an owner as the caller's."""
+        return sources.attribution(self.caller.urn, now_millis())
 
     def current(self, urn: str, aspect: str) -> Json:
         """A value as this edit has left it; an empty one if it is absent."""
@@ -84,10 +85,15 @@ class Editor(Transaction):
         if new != old:
             self.put(urn, aspect, new or None)
 
+    def state(self, statement: Proposal) -> None:
+        """Add a source's statement to what is waiting. `current` shows its effect only after a flush."""
+        self._statements.append(statement)
+
     def flush(self) -> None:
-        pending, self._pending, self._loaded = self._pending, {}, {}
-        if pending:
-            self._commit([writes.delete(*key) if v is None else writes.upsert(*key, v) for key, v in pending.items()])
+        edits = [writes.delete(*key) if v is None else writes.upsert(*key, v) for key, v in self._pending.items()]
+        proposals, self._statements, self._pending, self._loaded = self._statements + edits, [], {}, {}
+        if proposals:
+            self._commit(proposals)
 
     def apply(self, proposals: Sequence[Proposal], ingestion: bool = False) -> Receipt:
         """Commit these now, after what is waiting."""
@@ -120,7 +126,7 @@ class Editor(Transaction):
                 owner.urn, ALIASES, {"urns": [u for u in self.current(owner.urn, ALIASES)["urns"] if u != natural]}
             )
             self.flush()
-        elif row is not None and row.exists and self.current(natural, ALIASES):
+        elif row is not None and row.exists and row.name != name and self.current(natural, ALIASES):
             fresh = (urn_of(f"{name}_{number}") for number in count(2))
             natural = next(urn for urn in fresh if not nodes.rows_of_urns(self._db, [urn]))
         elif row is not None and row.state == State.LIVE:
@@ -157,8 +163,8 @@ class Editor(Transaction):
         if not homes.has_name or "name" in self.current(node.urn, PLACEMENT):
             self.update(node.urn, PLACEMENT, name=name)
         known = self.current(node.urn, ALIASES).get("urns", [])
-        self.put(
-            node.urn, ALIASES, {"urns": list(dict.fromkeys([*known, alias] if alias and alias != node.urn else known))}
+        self.update(
+            node.urn, ALIASES, urns=list(dict.fromkeys([*known, alias] if alias and alias != node.urn else known))
         )
 
     def free_name(self, parent: Node, name: str) -> None:

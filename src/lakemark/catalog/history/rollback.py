@@ -152,9 +152,11 @@ def _undo(change: Change, before: Change | None) -> Proposal:
             change.urn,
             change.aspect,
             op=Op.DELETE,
-            undoes_run=True,
+            undoes_run=change.run,
             point=change.value if change.version == 0 else None,
         )
     # The value goes back to the run that wrote it, so that run can be rolled back in its turn.
     system = codec.parse(before.system, SystemMetadata) if before.system else None
-    return Proposal(change.urn, change.aspect, before.value, system=system, restores=before.revision, undoes_run=True)
+    return Proposal(
+        change.urn, change.aspect, before.value, system=system, restores=before.revision, undoes_run=change.run
+    )

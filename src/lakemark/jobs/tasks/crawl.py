@@ -10,6 +10,7 @@ import msgspec
 from lakemark.catalog.core.background import in_background
 from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.ingestion.crawl import apply, reports
+from lakemark.catalog.ingestion.crawl.apply import TableChange
 from lakemark.catalog.ingestion.crawl.identity import CrawlIdentity
 from lakemark.catalog.ingestion.crawl.job_state import CrawlSettings, CrawlState
 from lakemark.catalog.ingestion.openlineage.identity import DatasetIdentity
@@ -54,7 +55,7 @@ class CrawlTask(Task):
             # Waiting for the key would hold up every other crawl.
             raise ConnectionFailed(str(error)) from None
         database = self._introspect(address)
-        identity = self._read(lambda snapshot: CrawlIdentity(snapshot, system, address, database))
+        identity = self._read(lambda snapshot: CrawlIdentity(snapshot, system, database, not settings.dry_run))
         schemas = [(name, comment) for name, comment in database.schemas.items() if identity.shows((name,))]
         tables = [table for table in database.tables if identity.shows(table.key)]
         report = self.state.report = reports.summary(identity, len(schemas), tables)
@@ -69,14 +70,16 @@ class CrawlTask(Task):
             self._edit(partial(apply.store_schemas, identity=identity, schemas=batch))
         narrowed, columns = self._store_tables(identity, [table for table in tables if table.is_described])
         gone = [node for node in identity.missing if node.kind == "dataset"]
-        report.dropped_columns = len(columns)
+        report.dropped_columns = len(columns) - (
+            0 if settings.dry_run else sum(one.change == "renamed" for one in report.column_changes)
+        )
         for name in self._read(partial(reports.labels, found=gone)):
             self.state.count("deleted", name)
         if settings.dry_run:
             report.drops = self._read(partial(reports.drops, doomed=[*gone, *columns]))
         else:
             for chunk in _chunks(narrowed):
-                self._edit(partial(apply.store_tables, identity=identity, tables=chunk, drop=True))
+                self._edit(partial(apply.store_tables, identity=identity, tables=chunk))
             for doomed in (gone, [node for node in identity.missing if node.kind == "container"]):
                 for some in in_batches(doomed, _CHUNK_ROWS):
                     self._edit(partial(apply.remove, doomed=some))
@@ -86,19 +89,25 @@ class CrawlTask(Task):
     def _store_tables(
         self, identity: CrawlIdentity, tables: Sequence[SourceTable]
     ) -> tuple[list[SourceTable], list[Node]]:
-        """Gives the tables that have lost columns, and those columns, which stay for now."""
-        narrowed, columns = [], []
+        """Gives the columns that go, and the tables that are left for later because they lose some.
+
+        Tags must not fall off on the way. So a table whose columns may have been renamed is stored before the views
+        that name the new ones, and one that only loses columns after the views that have stopped reading them.
+        """
+        changes: list[TableChange] = []
         for chunk in _chunks(tables):
-            found = self._read(partial(apply.differences, identity=identity, tables=chunk))
-            for table, outcome, dropped in found:
-                self.state.count(outcome, table.label)
-                if dropped:
-                    narrowed.append(table)
-                columns += dropped
+            changes += self._read(partial(apply.differences, identity=identity, tables=chunk))
+        report, narrowed = self.state.report, [one for one in changes if one.dropped and not one.has_new_columns]
+        report.column_changes = [column for one in changes for column in one.columns][: reports.LISTED_CHANGES]
+        changes.sort(key=lambda one: not (one.dropped and one.has_new_columns))
+        by_key, later = {one.table.key: one for one in changes}, {one.table.key for one in narrowed}
+        for chunk in _chunks(one.table for one in changes):
+            for table in chunk:
+                self.state.count(by_key[table.key].outcome, table.label)
             self.state.progress = round(_TRACED + (_STORED - _TRACED) * self.state.seen / len(tables), 4)
-            changed = [] if self.settings.dry_run else [one.table for one in found if one.outcome != "unchanged"]
-            self._edit(partial(apply.store_tables, identity=identity, tables=changed, drop=False))
-        return narrowed, columns
+            news = [table for table in chunk if by_key[table.key].is_news and table.key not in later]
+            self._edit(None if self.settings.dry_run else partial(apply.store_tables, identity=identity, tables=news))
+        return [one.table for one in narrowed], [column for one in changes for column in one.dropped]
 
     def _introspect(self, address: Address) -> SourceDatabase:
         """On another thread, so that a database that hangs holds up neither a shutdown nor later crawls."""

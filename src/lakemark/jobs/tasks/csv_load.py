@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from lakemark.catalog.assets.structures import external_ids_of
-from lakemark.catalog.core import deletion
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.snapshot import Snapshot
@@ -138,7 +137,7 @@ class LoadTask(UploadTask):
             for id_ in ids:
                 self.state.count("deleted", id_)
             if doomed:
-                self._store_unless_dry(partial(deletion.soft_delete, doomed=doomed))
+                self._store_unless_dry(partial(missing_rows.withdraw, doomed=doomed))
 
 
 class PatchTask(UploadTask):

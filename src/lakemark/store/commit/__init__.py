@@ -28,7 +28,7 @@ def commit(
     """
     work = Workspace(db, registry)
     stager = Stager(work, [write for batch in batches for write in batch.writes])
-    staged = [(work.head, stager.stage(batch), work.head) for batch in batches]
+    staged = [(work.head, stager.stage(batch)) for batch in batches]
     update_aliases(work)
     add_platforms(work)
     update_tree(work)
@@ -43,10 +43,9 @@ def commit(
     warn_of_tag_rules(work)
     if inspect is not None:
         inspect(work)
+    stager.book.flush()
     update_access(work)
-    return [
-        Receipt(
-            work.head, changed, len(batch.writes) - changed, [text for at, text in work.warnings if start < at <= end]
-        )
-        for batch, (start, changed, end) in zip(batches, staged, strict=True)
-    ]
+    for start, receipt in staged:
+        receipt.warnings += [text for at, text in work.warnings if start < at <= receipt.revision]
+        receipt.revision = work.head
+    return [receipt for _, receipt in staged]

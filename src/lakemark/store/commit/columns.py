@@ -13,6 +13,8 @@ def update_columns(work: Workspace) -> None:
     owners: dict[int, int] = {}
     for touched in work.touched.values():
         node = touched.node
+        if node.state == State.ALIAS:
+            continue
         if SCHEMA in touched.changed:
             owners[node.id] = max(owners.get(node.id, 0), touched.changed[SCHEMA])
         elif node.kind == urns.COLUMN and node.parent:

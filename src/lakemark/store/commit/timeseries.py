@@ -36,26 +36,30 @@ class PointStager:
         self._work = work
         self._points: dict[int, dict[str, _Point]] = defaultdict(dict)
         self._changed: dict[tuple[int, str], None] = {}
-        cleared = [n.id for node in doomed for n in (node, *work.columns[node.id].values())]
+        cleared = [n for node in doomed for n in (node, *work.columns[node.id].values())]
         replaced = set()
         for write in writes:
             if write.aspect.timeseries and (node := work.nodes.get(write.proposal.urn)):
                 if write.body is None:
-                    cleared.append(node.id)
+                    cleared.append(node)
                 else:
                     replaced.add((node.id, _identity(write.aspect, codec.decode(write.body))))
-        rows = []
-        if cleared:
-            sql = "SELECT node, identity, aspect, time, revision, NULL FROM points WHERE node IN ?list"
-            rows += work.db.rows(sql, cleared)
+        self.load(cleared)
         if replaced:
-            rows += work.db.rows(
+            rows = work.db.rows(
                 "SELECT t.node, t.identity, t.aspect, t.time, t.revision, c.value FROM ?pairs AS p CROSS JOIN points t"
                 " CROSS JOIN changes c WHERE t.node = p.id AND t.identity = p.text AND c.revision = t.revision",
                 list(replaced),
             )
-        for node_id, identity, *point in rows:
-            self._points[node_id][identity] = _Point(*point)
+            for node_id, identity, *point in rows:
+                self._points[node_id][identity] = _Point(*point)
+
+    def load(self, wanted: list[Node]) -> None:
+        """All of some nodes' points, so that they can be deleted."""
+        sql = "SELECT node, identity, aspect, time, revision, NULL FROM points WHERE node IN ?list"
+        for node_id, identity, *point in self._work.db.rows(sql, [node.id for node in wanted]) if wanted else ():
+            if (node_id, identity) not in self._changed:
+                self._points[node_id].setdefault(identity, _Point(*point))
 
     def stage(self, write: Write, author: Author) -> bool:
         work, aspect, proposal = self._work, write.aspect, write.proposal

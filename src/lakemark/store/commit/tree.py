@@ -20,6 +20,9 @@ class _Move(NamedTuple):
 
 
 def update_tree(work: Workspace) -> None:
+    for orphan in (work.by_id[id_] for id_ in work.orphaned):
+        if orphan.exists and (typed := placement.typed_key(work.registry, orphan.urn)):
+            work.touch_node(orphan, *typed, Author(""))
     moves = [move for touched in work.touched.values() if (move := _move_of(work, touched))]
     if not moves:
         return
@@ -42,7 +45,8 @@ def update_tree(work: Workspace) -> None:
 def _move_of(work: Workspace, touched: Touched) -> _Move | None:
     node, entity = touched.node, touched.entity
     revisions = [r for aspect, r in touched.changed.items() if placement.affects_place(entity, aspect)]
-    if not revisions or entity.tree == "column":
+    revisions += [work.orphaned[node.id]] if node.id in work.orphaned else []
+    if not revisions or entity.tree == "column" or node.state == State.ALIAS:
         return None
     if entity.key.name not in work.aspects[node.id]:
         return _Move(touched, max(revisions), None)

@@ -41,7 +41,7 @@ def _sets_properties(work: Workspace, touched: Touched) -> bool:
 def _stored(work: Workspace, wanted: set[str]) -> dict[str, Node]:
     """With their aspects loaded, by the URN asked for."""
     work.load(wanted)
-    found = {urn: node for urn in wanted if (node := work.nodes.get(work.meant.get(urn, urn)))}
+    found = {urn: node for urn in wanted if (node := work.nodes.get(work.resolve(urn)))}
     work.load_aspects(list(found.values()))
     return found
 

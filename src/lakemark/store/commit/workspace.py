@@ -26,6 +26,9 @@ class Held(Struct, gc=False):
     created: int
     time: int
     body: bytes
+    run: str | None
+    # Whose statement it is, unless there are several. None if that was not recorded.
+    source: str | None
     _decoded: Json | None = None
 
     @property
@@ -87,6 +90,10 @@ class Workspace:
         self.switched_tags: set[int] = set()
         # (node, aspect) for unchanged values whose edges are to be worked out again.
         self.restated: dict[tuple[int, str], int] = {}
+        # (node, aspect) for the aspects whose statements are to be stored, whether or not their value has changed.
+        self.restatements: set[tuple[int, str]] = set()
+        # By node, the revision at which its parent became an alias.
+        self.orphaned: dict[int, int] = {}
         # Each with a revision of the change that it is about.
         self.warnings: list[tuple[int, str]] = []
         # From an alias, or a column of one, to the URN that it stands for.
@@ -117,10 +124,20 @@ class Workspace:
             self.meant.update({urn: self.by_id[id_].urn for urn, id_ in aliases.items()})
         if self.meant:
             columns = ((urn, urns.split_column(urn)) for urn in missing)
-            moved = {urn: urns.column(self.meant[at[0]], at[1]) for urn, at in columns if at and at[0] in self.meant}
+            moved = {
+                urn: urns.column(self.resolve(at[0]), at[1])
+                for urn, at in columns
+                if at and at[0] in self.meant and urn not in self.meant
+            }
             self.meant.update(moved)
             if moved:
                 self.load(moved.values())
+
+    def resolve(self, urn: str) -> str:
+        """The URN that one stands for. It must have been given to `load`."""
+        while meant := self.meant.get(urn):
+            urn = meant
+        return urn
 
     def adopt(self, stored: Iterable[Node]) -> None:
         for node in stored:
@@ -142,8 +159,8 @@ class Workspace:
             self.aspects.setdefault(node.id, {})
         if ids:
             rows = self.db.rows(
-                "SELECT a.node, a.aspect, a.revision, c.version, a.created, c.time, c.value FROM aspects a"
-                " JOIN changes c ON c.revision = a.revision WHERE a.node IN ?list",
+                "SELECT a.node, a.aspect, a.revision, c.version, a.created, c.time, c.value, c.run, a.source"
+                " FROM aspects a JOIN changes c ON c.revision = a.revision WHERE a.node IN ?list",
                 ids,
             )
             for node_id, aspect, *held in rows:
@@ -161,11 +178,15 @@ class Workspace:
 
     def node(self, urn: str, revision: int) -> Node:
         """The node of a URN that was given to `load`; made, as undeclared, if there is none."""
-        urn = self.meant.get(urn, urn)
+        if urn in self.meant:
+            urn = self.resolve(urn)
         if urn in self.nodes:
             return self.nodes[urn]
         if column := urns.split_column(urn):
             owner = self.node(column[0], revision)
+            if owner.urn != column[0]:
+                self.load([respelt := urns.column(owner.urn, column[1])])
+                return self.node(respelt, revision)
             return self.add(urn, urns.COLUMN, owner.id, clean_name(column_name(urns.unescape(column[1]))), revision)
         node = self.add(urn, urns.kind_of(urn), None, name_in_urn(self.registry, urn), revision)
         self.columns[node.id] = {}
@@ -192,7 +213,9 @@ class Workspace:
 
     def touch(self, urn: str, entity: EntityType, key: Json, author: Author) -> Touched:
         """Begin to change an entity, giving it its key aspect if it has none."""
-        node = self.node(urn, self.head + 1)
+        return self.touch_node(self.node(urn, self.head + 1), entity, key, author)
+
+    def touch_node(self, node: Node, entity: EntityType, key: Json, author: Author) -> Touched:
         touched = self.touched.get(node.id)
         if touched is None:
             touched = self.touched[node.id] = Touched(node, entity, key, {}, author)
@@ -202,7 +225,13 @@ class Workspace:
         return touched
 
     def put(
-        self, touched: Touched, aspect: str, body: bytes | None, author: Author, restores: int | None = None
+        self,
+        touched: Touched,
+        aspect: str,
+        body: bytes | None,
+        author: Author,
+        restores: int | None = None,
+        source: str | None = None,
     ) -> int:
         """Give a versioned aspect a new value, or with None delete it."""
         held = self.aspects[touched.node.id]
@@ -210,7 +239,9 @@ class Workspace:
         version = 0 if body is None else old.version + 1 if old else 1
         revision = self.log(touched.node, aspect, body, version, old.revision if old else None, author, restores)
         if body is not None:
-            held[aspect] = Held(revision, version, old.created if old else revision, self.time, body)
+            held[aspect] = Held(
+                revision, version, old.created if old else revision, self.time, body, author.run, source
+            )
         touched.changed[aspect] = revision
         return revision
 
@@ -266,7 +297,7 @@ class Workspace:
             for aspect in touched.changed:
                 stored = (id_, aspect) in self._stored_aspects
                 if held := current.get(aspect):
-                    (updated if stored else added).append((id_, aspect, held.revision, held.created))
+                    (updated if stored else added).append((id_, aspect, held.revision, held.created, held.source))
                 elif stored:
                     deleted.append((id_, aspect))
         db.insert(tables.ASPECTS, added)

@@ -82,10 +82,10 @@ def test_a_crawl_that_fails_while_it_stores_deletes_nothing(shop, alter, monkeyp
     alter(f"DROP TABLE notes; ALTER TABLE Customers DROP city; CREATE TABLE wide ({wide}); CREATE TABLE zz (a)")
     store = apply.store_tables
 
-    def fail_on_the_last(edit, identity, tables, drop):
+    def fail_on_the_last(edit, identity, tables):
         if any(table.name == "zz" for table in tables):
             raise OSError("no room")
-        store(edit, identity, tables, drop)
+        store(edit, identity, tables)
 
     monkeypatch.setattr(apply, "store_tables", fail_on_the_last)
     crawl(shop, "shop", "failed")

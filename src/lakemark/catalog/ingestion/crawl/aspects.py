@@ -1,97 +1,103 @@
-"""The aspects of a crawled schema or table: what the database says, over what is stored.
+"""What a crawl says of a schema or a table. It has no tags, terms or owners to state."""
 
-A crawl has no tags, terms or owners of its own, and never writes the aspects that hold people's edits.
-"""
-
-from collections.abc import Callable
-
-from lakemark.catalog.ingestion.crawl.identity import RECORD, CrawlIdentity, Match
+from lakemark.catalog.ingestion.crawl.identity import CrawlIdentity
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.column_types import type_class
 from lakemark.model.columns import SCHEMA, blank_schema
-from lakemark.model.descriptions import homes_of
-from lakemark.model.placement import INSTANCE, PLACEMENT
+from lakemark.model.merge_rules import NO_STAMP
+from lakemark.model.placement import INSTANCE
 from lakemark.model.source_tables import SourceTable, ViewLineage
 
-# Gives a stored aspect by name, and an empty value for an absent one.
-Current = Callable[[str], Json]
-_LINEAGE, _LOGIC = "upstreamLineage", "viewProperties"
-# With the time in it, each crawl would be a change.
-_NO_STAMP = {"time": 0, "actor": "urn:li:corpuser:unknown"}
+LINEAGE, LOGIC = "upstreamLineage", "viewProperties"
+_COMMENTED = ("fieldPath", "type", "nativeDataType", "description")
 
 
 def _compact(value: Json) -> Json:
     return {name: item for name, item in value.items() if item is not None}
 
 
-def _description(comment: str | None, was_commented: bool, old: Json) -> Json:
-    """A description goes with its comment only if a crawl brought it."""
-    return {"description": comment or (None if was_commented else old.get("description"))}
+def _common(identity: CrawlIdentity, type_: str) -> dict[str, Json]:
+    return {
+        "subTypes": {"typeNames": [type_]},
+        INSTANCE: identity.minter.platform_instance,
+        "status": {"removed": False},
+    }
 
 
-def _common(
-    identity: CrawlIdentity, match: Match, name: str, comment: str | None, type_: str, current: Current
-) -> dict[str, Json]:
-    base = homes_of(urns.kind_of(match.urn)).base
-    described = _description(comment, current(RECORD).get("commented", False), current(base))
-    wanted = {base: _compact({**current(base), "name": name, **described})}
-    if type_ not in current("subTypes").get("typeNames", ()):
-        wanted["subTypes"] = {"typeNames": [type_]}
-    if not match.is_placed:
-        wanted[INSTANCE] = identity.minter.platform_instance
-    return wanted
-
-
-def schema_aspects(identity: CrawlIdentity, name: str, comment: str | None, current: Current) -> dict[str, Json]:
-    match = identity.matches[name,]
+def schema_statements(identity: CrawlIdentity, name: str, comment: str | None) -> dict[str, Json]:
     type_ = "Database" if identity.minter.platform in ("mysql", "mariadb") else "Schema"
-    wanted = _common(identity, match, name, comment, type_, current)
-    # A connector would move it into a container for the database, and so change its name in Gravitino.
-    if match.node is None and identity.minter.database:
-        wanted[PLACEMENT] = {"parent": identity.system.urn}
-    return wanted | {RECORD: _compact({"kind": "schema", "commented": bool(comment) or None})}
+    return {"containerProperties": _compact({"name": name, "description": comment or None}), **_common(identity, type_)}
 
 
-def dropped_columns(table: SourceTable, schema: Json) -> list[Json]:
-    names = {column.name for column in table.columns}
-    return [field for field in schema.get("fields", ()) if field["fieldPath"] not in names]
-
-
-def table_aspects(identity: CrawlIdentity, table: SourceTable, current: Current, drop: bool) -> dict[str, Json]:
-    """An empty value deletes its aspect. Without `drop`, columns that the table has lost stay."""
-    match, is_view = identity.matches[table.key], table.kind != "table"
-    wanted = _common(identity, match, table.name, table.comment, "View" if is_view else "Table", current)
-    if not match.is_placed:
-        wanted["container"] = {"container": identity.matches[table.schema,].urn}
-    wanted[SCHEMA] = _schema(identity, table, current, drop)
-    if is_view and table.definition:
+def table_statements(identity: CrawlIdentity, table: SourceTable) -> dict[str, Json]:
+    """An empty value withdraws one. The lineage of a view that could not be traced stays as it was."""
+    is_view = table.kind != "table"
+    stated = {
+        "datasetProperties": _compact({"name": table.name, "description": table.comment or None}),
+        **_common(identity, "View" if is_view else "Table"),
+        "container": {"container": identity.matches[table.schema,].urn},
+        SCHEMA: _schema(identity, table),
+    }
+    if not is_view:
+        return stated | {LOGIC: {}, LINEAGE: {}}
+    if table.definition:
         logic = {"materialized": table.kind != "view", "viewLogic": table.definition.strip(), "viewLanguage": "SQL"}
-        wanted[_LOGIC] = logic
+        stated[LOGIC] = logic
     if table.lineage is not None:
-        wanted[_LINEAGE] = _lineage(identity, match.urn, table.lineage, current(_LINEAGE))
-    elif not is_view and current(_LOGIC):
-        wanted |= {_LOGIC: {}, _LINEAGE: _lineage(identity, match.urn, ViewLineage([], {}), current(_LINEAGE))}
-    commented = [column.name for column in table.columns if column.comment]
-    record = {"kind": table.kind, "commented": bool(table.comment) or None, "commentedColumns": commented or None}
-    return wanted | {RECORD: _compact(record)}
+        stated[LINEAGE] = _lineage(identity, identity.urn(table.key), table.lineage)
+    return stated
 
 
-def _schema(identity: CrawlIdentity, table: SourceTable, current: Current, drop: bool) -> Json:
-    urn, old = identity.urn(table.key), current(SCHEMA)
-    stored = {field["fieldPath"]: field for field in old.get("fields", ())}
-    commented = set(current(RECORD).get("commentedColumns", ()))
-    fields = []
-    for column in table.columns:
-        field = stored.get(column.name, {})
-        found = {
+def table_record(table: SourceTable) -> Json:
+    ids = [column.id for column in table.columns] if table.id else None
+    return _compact({"kind": table.kind, "tableId": table.id, "columnIds": ids})
+
+
+def column_renames(table: SourceTable, record: Json, said: Json) -> dict[str, str] | None:
+    """Given the last crawl's record and schema. None if the database cannot tell."""
+    ids, paths = record.get("columnIds", ()), [field["fieldPath"] for field in said.get("fields", ())]
+    if table.id is None or table.id != record.get("tableId") or len(ids) != len(paths):
+        return None
+    before, names = dict(zip(ids, paths, strict=True)), {column.name for column in table.columns}
+    moved = {before[column.id]: column.name for column in table.columns if column.id in before}
+    return {old: new for old, new in moved.items() if old not in names and new not in paths}
+
+
+def own_part(aspect: str, value: Json, record: Json) -> Json:
+    """Of a value whose source was not recorded, what an earlier crawl's record shows to have been that crawl's."""
+    if not (value and record):
+        return {}
+    if aspect == SCHEMA:
+        commented = (field for field in value["fields"] if field["fieldPath"] in record.get("commentedColumns", ()))
+        return {"fields": [{name: field[name] for name in _COMMENTED if name in field} for field in commented]}
+    if aspect == LINEAGE and record["kind"] != "table":
+        own = [entry for entry in value["upstreams"] if entry["type"] == "VIEW"]
+        tables = {entry["dataset"] for entry in own}
+        columns = [
+            entry
+            for entry in value.get("fineGrainedLineages", ())
+            if any((parts := urns.split_column(one)) and parts[0] in tables for one in entry.get("upstreams", ()))
+        ]
+        return {"upstreams": own, "fineGrainedLineages": columns}
+    if aspect == LOGIC:
+        return value
+    return {"description": value["description"]} if record.get("commented") and "description" in value else {}
+
+
+def _schema(identity: CrawlIdentity, table: SourceTable) -> Json:
+    urn = identity.urn(table.key)
+    fields = [
+        {
             "fieldPath": column.name,
             "nativeDataType": column.native,
             "type": type_class(column.common),
             "nullable": column.nullable,
             "isPartOfKey": column.name in table.primary_key,
+            **({"description": column.comment} if column.comment else {}),
         }
-        fields.append(_compact(field | found | _description(column.comment, column.name in commented, field)))
+        for column in table.columns
+    ]
     keys = [
         {
             "name": key.name,
@@ -101,30 +107,19 @@ def _schema(identity: CrawlIdentity, table: SourceTable, current: Current, drop:
         }
         for key in sorted(table.foreign_keys, key=lambda key: key.name)
     ]
-    fields += [] if drop else dropped_columns(table, old)
     found = {"fields": fields, "primaryKeys": table.primary_key or None, "foreignKeys": keys or None}
-    return _compact({**blank_schema(urn, identity.minter.platform_urn), **old, **found})
+    return _compact({**blank_schema(urn, identity.minter.platform_urn), **found})
 
 
-def _lineage(identity: CrawlIdentity, urn: str, traced: ViewLineage, old: Json) -> Json:
-    """The edges of the type VIEW are the definition's. Others were added by somebody else, and stay."""
-    tables = [identity.urn(key) for key in traced.tables]
-    stored = {entry["dataset"]: entry for entry in old.get("upstreams", ())}
-    others = {table: entry for table, entry in stored.items() if entry["type"] != "VIEW" and table not in tables}
-    upstreams = [stored.get(table) or {"dataset": table, "type": "VIEW", "auditStamp": _NO_STAMP} for table in tables]
-    defined = {*tables, *stored.keys() - others.keys()}
-    # An entry whose ends are the same is kept as it is, with whatever a steward has noted on it.
-    by_ends, kept = {}, []
-    for entry in old.get("fineGrainedLineages", ()):
-        sources = entry.get("upstreams", ())
-        by_ends[frozenset(sources), *entry.get("downstreams", ())] = entry
-        if not any((parts := urns.split_column(source)) and parts[0] in defined for source in sources):
-            kept.append(entry)
-    columns = []
-    for name, found in traced.columns.items():
-        sources, target = [urns.column(identity.urn(key), column) for key, column in found], urns.column(urn, name)
-        new = {"upstreamType": "FIELD_SET", "upstreams": sources, "downstreamType": "FIELD", "downstreams": [target]}
-        columns.append(by_ends.get((frozenset(sources), target), new))
-    if not (upstreams or others or kept):
-        return {}
-    return _compact({**old, "upstreams": [*upstreams, *others.values()], "fineGrainedLineages": columns + kept or None})
+def _lineage(identity: CrawlIdentity, urn: str, traced: ViewLineage) -> Json:
+    upstreams = [{"dataset": identity.urn(key), "type": "VIEW", "auditStamp": NO_STAMP} for key in traced.tables]
+    columns = [
+        {
+            "upstreamType": "FIELD_SET",
+            "upstreams": [urns.column(identity.urn(key), column) for key, column in found],
+            "downstreamType": "FIELD",
+            "downstreams": [urns.column(urn, name)],
+        }
+        for name, found in traced.columns.items()
+    ]
+    return _compact({"upstreams": upstreams, "fineGrainedLineages": columns or None}) if upstreams else {}

@@ -27,7 +27,7 @@ class Registration(Struct, forbid_unknown_fields=True):
     url: str
     # By default the database's own.
     name: str | None = None
-    # How a new system's URNs are spelled. An empty instance meets a DataHub connector that sends none.
+    # How a new system's URNs are spelled. With an empty instance they are those of a connector that sends none.
     instance: str | None = None
     env: str = "PROD"
 
@@ -74,12 +74,15 @@ def register(edit: Editor, secrets: Secrets, given: Registration, address: Addre
         _renew(edit, secrets, known, address)
         return known
     instance = name if given.instance is None else given.instance.strip()
+    # Only one database can be the platform itself.
+    is_bare = not instance and bool(edit.current(Minter(address.platform, "").system, SETTINGS))
+    instance = name if is_bare else instance
     urn = Minter(address.platform, urns.escape(instance)).system
     named, found = edit.child(edit.named(urns.DEFAULT_METALAKE), name), edit.node(urn)
     if rival := (named if named and named.urn != urn else found if found and edit.current(urn, SETTINGS) else None):
         raise Conflict(f'the system "{rival.name}" exists; give another name and instance')
     database = address.database if address.platform == "postgres" else None
-    settings = SystemSettings("relational", address.provider, given.env, database=database)
+    settings = SystemSettings("relational", address.provider, given.env, database=database, bare_urns=is_bare or None)
     new = NewSystem(
         name=name, platform=address.platform, instance=instance, properties=address.properties, settings=settings
     )

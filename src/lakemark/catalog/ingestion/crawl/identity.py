@@ -1,60 +1,46 @@
-"""Which entity each schema and table is: the one at its path, else the one with its URN, else a new one."""
+"""The entities of a crawled database: which each schema and table is, which were renamed, and which are gone."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from lakemark.catalog.assets.browsing import with_hidden_descendants
+from lakemark.catalog.core.identity import CRAWL_RECORD, Match, Path, Resolver
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
-from lakemark.catalog.ingestion.csv.identity import digest_of
-from lakemark.model.addresses import Address
-from lakemark.model.minting import SETTINGS, Minter
-from lakemark.model.placement import clean_name
-from lakemark.model.records import Node, State
-from lakemark.model.source_tables import SourceDatabase, TableKey
-from lakemark.store import nodes
-
-# On what a crawl has found, and so on all that a later one may delete.
-RECORD = "crawlRecord"
-Path = tuple[str, ...]
+from lakemark.model.column_types import type_key
+from lakemark.model.columns import SCHEMA
+from lakemark.model.records import Node, State, Stored
+from lakemark.model.source_tables import SourceDatabase, SourceTable, TableKey
+from lakemark.store import aspects, graph, nodes, tag_propagation
 
 
-class Match(NamedTuple):
-    urn: str
-    # None for one that does not exist yet.
-    node: Node | None
-    # Whether it is at its path already, or else has to be put there.
-    is_placed: bool
+class Rename(Struct):
+    # The path that it had, with dots between.
+    former: str
+    is_suspected: bool
+    # What another source has already made under the new name.
+    double: Node | None
 
 
 class CrawlIdentity:
-    def __init__(self, snapshot: Snapshot, system: Node, address: Address, source: SourceDatabase) -> None:
-        self.system = system
-        minter = Minter.of(system.urn, snapshot.load_one(system, SETTINGS).value(SETTINGS))
-        is_unnamed = address.platform == "postgres" and minter.database is None
-        self.minter = replace(minter, database=address.database) if is_unnamed else minter
-        self._snapshot = snapshot
-        # Hidden ones too: what the caller cannot see must not be taken for absent.
-        below = [
-            node
-            for node in with_hidden_descendants(snapshot, system, columns=False)
-            if node.kind in ("container", "dataset")
-        ]
-        self._at_path = self._paths(below)
-        self._taken: set[str] = set()
-        schemas = self._resolve("container", [(name,) for name in source.schemas])
-        self.matches = schemas | self._resolve("dataset", [table.key for table in source.tables])
+    def __init__(self, snapshot: Snapshot, system: Node, source: SourceDatabase, follow_renames: bool) -> None:
+        resolver = Resolver(snapshot)
+        self.system, self.home = system, resolver.home(system)
+        self.minter = self.home.minter
+        self.matches = resolver.match_tables(self.home, source.schemas, [table.key for table in source.tables])
+        self.renames: dict[Path, Rename] = {}
+        below = with_hidden_descendants(snapshot, system, columns=False)
+        held = aspects.of_nodes(unfiltered(snapshot), [node.id for node in below], [CRAWL_RECORD])
+        recorded = [Stored(node, held[node.id]) for node in snapshot.authorizer.visible(below) if held[node.id]]
+        if follow_renames:
+            self._follow_renames(snapshot, source.tables, recorded)
         known = [match.node for match in self.matches.values() if match.node]
-        seen = {node.id for node in snapshot.authorizer.visible(known)}
+        seen, found = {node.id for node in snapshot.authorizer.visible(known)}, {node.id for node in known}
         self._hidden = {path for path, match in self.matches.items() if match.node and match.node.id not in seen}
-        crawled = snapshot.load(
-            snapshot.authorizer.visible(node for node in below if node.state == State.LIVE), [RECORD]
-        )
-        self.crawled = [stored.node for stored in crawled if stored.aspects]
-        self.missing = [node for node in self.crawled if node.urn not in self._taken]
+        self.crawled = [stored.node for stored in recorded if stored.node.state == State.LIVE]
+        self.missing = [node for node in self.crawled if node.id not in found]
 
     def shows(self, path: Path) -> bool:
         return path not in self._hidden and (self.matches[path].node is not None or path[:1] not in self._hidden)
@@ -63,32 +49,56 @@ class CrawlIdentity:
         """Also for a table in a database that is not crawled."""
         return self.matches[key].urn if key in self.matches else self.minter.asset("dataset", key)
 
-    def _paths(self, below: Sequence[Node]) -> dict[tuple[str, Path], list[Node]]:
-        """DataHub's connector puts PostgreSQL's schemas in a container for the database; Gravitino does not."""
-        found: dict[tuple[str, Path], list[Node]] = {}
-        for chain in self._snapshot.ancestor_chains(below):
-            path = tuple(node.name for node in chain[2:])
-            depth = 1 if chain[-1].kind == "container" else 2
-            if len(path) == depth + 1 and path[0] == self.minter.database:
-                path = path[1:]
-            found.setdefault((chain[-1].kind, path), []).append(chain[-1])
-        return found
+    def _follow_renames(self, snapshot: Snapshot, tables: Sequence[SourceTable], recorded: list[Stored]) -> None:
+        """Among the names that came and went: by the database's own id, or else by their columns."""
+        matched, crawled = {m.node.id for m in self.matches.values() if m.node}, {one.node.id for one in recorded}
+        went = [one for one in recorded if one.node.kind == "dataset" and one.node.id not in matched]
+        came = [t for t in tables if not ((node := self.matches[t.key].node) and node.id in crawled) and t.is_described]
+        if not (went and came):
+            return
+        for table, stored in _pairs(came, went, lambda t: t.id, lambda s: s.value(CRAWL_RECORD).get("tableId")):
+            self._rename(snapshot, table, stored.node, is_suspected=False)
+        unknown = [
+            one.node for one in went if one.node.state == State.LIVE and "tableId" not in one.value(CRAWL_RECORD)
+        ]
+        schemas = aspects.of_nodes(unfiltered(snapshot), [node.id for node in unknown], [SCHEMA])
+        described = [Stored(node, schemas[node.id]) for node in unknown]
+        for table, stored in _pairs(
+            [t for t in came if t.key not in self.renames], described, _columns, _stored_columns
+        ):
+            if _has_tags(snapshot, stored.node):
+                self._rename(snapshot, table, stored.node, is_suspected=True)
 
-    def _resolve(self, kind: str, paths: Sequence[Path]) -> dict[Path, Match]:
-        mint = self.minter.container if kind == "container" else partial(self.minter.asset, kind)
-        matches = {}
-        for path in paths:
-            candidates = self._at_path.get((kind, tuple(map(clean_name, path))), [])
-            if candidates:
-                node = min(candidates, key=lambda one: (one.state != State.LIVE, one.urn != mint(path), one.id))
-                matches[path] = Match(node.urn, node, True)
-                self._taken.add(node.urn)
-        # Two names can have one URN: `a.b`.`c` and `a`.`b.c`, or `A` and `a` where URNs are in lower case.
-        wishes = {p: (mint(p), mint([*p[:-1], f"{p[-1]}_{digest_of(repr(p))}"])) for p in paths if p not in matches}
-        by_urn = nodes.by_urns(unfiltered(self._snapshot), {urn for pair in wishes.values() for urn in pair})
-        for path, pair in wishes.items():
-            natural, other = (by_urn[urn].urn if urn in by_urn else urn for urn in pair)
-            urn, held = (other, by_urn.get(pair[1])) if natural in self._taken else (natural, by_urn.get(pair[0]))
-            matches[path] = Match(urn, held if held and held.exists else None, False)
-            self._taken.add(urn)
-        return matches
+    def _rename(self, snapshot: Snapshot, table: SourceTable, node: Node, is_suspected: bool) -> None:
+        match, former = self.matches[table.key], next(snapshot.ancestor_chains([node]))[-2:]
+        self.renames[table.key] = Rename(".".join(one.name for one in former), is_suspected, match.node)
+        self.matches[table.key] = Match(node.urn, node, False, [*([] if match.node else [match.urn]), *match.aliases])
+
+
+def _pairs(
+    came: Sequence[SourceTable],
+    went: Sequence[Stored],
+    new_key: Callable[[SourceTable], Hashable],
+    old_key: Callable[[Stored], Hashable],
+) -> Iterator[tuple[SourceTable, Stored]]:
+    """Those that have a key in common which no other has."""
+    groups: dict[Hashable, tuple[list[SourceTable], list[Stored]]] = defaultdict(lambda: ([], []))
+    for table in came:
+        groups[new_key(table)][0].append(table)
+    for stored in went:
+        groups[old_key(stored)][1].append(stored)
+    return ((new[0], old[0]) for key, (new, old) in groups.items() if key and len(new) == len(old) == 1)
+
+
+def _columns(table: SourceTable) -> Hashable:
+    return tuple((column.name, type_key(column.native)) for column in table.columns)
+
+
+def _stored_columns(stored: Stored) -> Hashable:
+    return tuple((f["fieldPath"], type_key(f["nativeDataType"])) for f in stored.value(SCHEMA).get("fields", ()))
+
+
+def _has_tags(snapshot: Snapshot, table: Node) -> bool:
+    db = unfiltered(snapshot)
+    ids = [table.id, *nodes.live_column_ids(db, [table.id])]
+    return bool(graph.attachments(db, ids) or tag_propagation.reached(db, ids))

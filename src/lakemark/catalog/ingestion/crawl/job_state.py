@@ -1,5 +1,7 @@
 """What a crawl is told, and what it reports."""
 
+from typing import Literal
+
 from msgspec import Struct, field
 
 from lakemark.catalog.ingestion.csv.job_state import JobState
@@ -22,6 +24,20 @@ class CrawlWarning(Struct):
     message: str
 
 
+class ColumnChange(Struct):
+    table: str
+    column: str
+    change: Literal["dropped", "renamed", "retyped"]
+    # The new name, or the two types.
+    detail: str | None = None
+
+
+class TableRename(Struct):
+    table: str
+    former: str
+    is_suspected: bool
+
+
 class CrawlReport(Struct):
     schemas: int = 0
     tables: int = 0
@@ -35,6 +51,8 @@ class CrawlReport(Struct):
     needs_force: bool = False
     # The first ones. Only a dry run lists drops.
     drops: list[Impact] = []
+    column_changes: list[ColumnChange] = []
+    renamed_tables: list[TableRename] = []
     warnings: list[CrawlWarning] = []
     warning_count: int = 0
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.ingestion.crawl.identity import CrawlIdentity
-from lakemark.catalog.ingestion.crawl.job_state import CrawlReport, CrawlWarning
+from lakemark.catalog.ingestion.crawl.job_state import CrawlReport, CrawlWarning, TableRename
 from lakemark.catalog.lineage.impact import Impact, impact_of
 from lakemark.model import limits
 from lakemark.model.records import Node
 from lakemark.model.source_tables import SourceTable
 
-_LISTED_WARNINGS, _LISTED_DROPS = 100, 1000
+_LISTED_WARNINGS, _LISTED_DROPS, LISTED_CHANGES = 100, 1000, 1000
 
 
 def summary(identity: CrawlIdentity, schemas: int, tables: Sequence[SourceTable]) -> CrawlReport:
@@ -29,6 +29,9 @@ def summary(identity: CrawlIdentity, schemas: int, tables: Sequence[SourceTable]
         dropped_tables=gone,
         # A user who has lost privileges sees the same as one whose tables were dropped.
         needs_force=gone > min(known / 2, limits.UNFORCED_DELETIONS),
+        renamed_tables=[
+            TableRename(".".join(key), one.former, one.is_suspected) for key, one in identity.renames.items()
+        ][:LISTED_CHANGES],
         warnings=warnings[:_LISTED_WARNINGS],
         warning_count=len(warnings),
     )

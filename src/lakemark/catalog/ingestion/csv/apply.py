@@ -7,15 +7,16 @@ from typing import Literal
 from msgspec import UNSET, structs
 
 from lakemark.catalog.assets.structures import read_structures
-from lakemark.catalog.core.deletion import set_removed, soft_delete
 from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.identity import claim, digest_of
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.statements import Source
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.csv.digests import Digest, own_hash
-from lakemark.catalog.ingestion.csv.identity import RowMatch, digest_of, match_units
-from lakemark.catalog.ingestion.csv.missing_rows import loaded_columns
+from lakemark.catalog.ingestion.csv.identity import RowMatch, match_units
+from lakemark.catalog.ingestion.csv.missing_rows import loaded_columns, set_listed, withdraw
 from lakemark.catalog.ingestion.csv.upload import Member, Unit
-from lakemark.model import urns
+from lakemark.model import sources, urns
 from lakemark.model.codec import Json
 from lakemark.model.column_types import common_name, type_class
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA, blank_schema, column_name
@@ -104,6 +105,7 @@ def apply_units(edit: Editor, load: Load, units: Sequence[Unit]) -> None:
     owned = [column for by_urn in columns.values() for column in by_urn.values()]
     edit.preload([*known.values(), *tables, *owned], [place.urn for place in places if place.node is None])
     writer, later = _Writer(edit, load, known), []
+    writer.source.preload([place.urn for place in places])
     for place in places:
         writer.write_head(place)
         if urns.kind_of(place.urn) == "dataset":
@@ -120,36 +122,38 @@ def apply_units(edit: Editor, load: Load, units: Sequence[Unit]) -> None:
 class _Writer:
     def __init__(self, edit: Editor, load: Load, known: dict[str, Node]) -> None:
         self._edit, self._load, self._known = edit, load, known
+        self.source = Source(edit, sources.CSV)
         # Columns whose external id has gone to another entity.
         self._vacated: list[Node] = []
 
     def drop_vacated(self) -> None:
         """Left in its table with no record, a column would pass for another door's. One with a new record stays."""
-        soft_delete(self._edit, [node for node in self._vacated if not self._edit.current(node.urn, RECORD)])
+        withdraw(self._edit, [node for node in self._vacated if not self._edit.current(node.urn, RECORD)], self.source)
 
     def write_head(self, place: RowMatch) -> None:
         edit, urn, row, parent = self._edit, place.urn, place.unit.head.row, place.above[-1]
-        entity = edit.registry.entity_of(urn)
+        entity, source = edit.registry.entity_of(urn), self.source
         homes = homes_of(entity.name)
         self._write_record(urn, place.unit.head, {} if "subTypes" in entity.aspects else {"type": row.type})
         if homes.base in entity.aspects:
             described = {} if row.description is UNSET else {"description": row.description}
-            edit.update(urn, homes.base, **described, name=row.name)
+            source.update(urn, homes.base, **described, name=row.name)
         if "subTypes" in entity.aspects and edit.current(urn, "subTypes").get("typeNames", [])[:1] != [row.type]:
-            edit.put(urn, "subTypes", {"typeNames": [row.type]})
+            source.say(urn, "subTypes", {"typeNames": [row.type]})
         if place.node is None or place.node.parent != parent.id:
             fits = parent.kind == "container" and "container" in entity.aspects
             if "container" in entity.aspects:
-                edit.ensure(urn, "container", {"container": parent.urn} if fits else None)
+                source.update(urn, "container", container=parent.urn if fits else None)
             edit.update(urn, PLACEMENT, parent=None if fits or len(place.above) == 1 else parent.urn)
             if INSTANCE in entity.aspects:
-                edit.ensure(urn, INSTANCE, place.minter.platform_instance)
-        set_removed(edit, urn, False)
+                source.say(urn, INSTANCE, place.home.minter.platform_instance)
+        claim(edit, urn, place.aliases)
+        set_listed(edit, source, urn, True)
         if "domains" in entity.aspects and not edit.current(urn, "domains").get("domains"):
             inherits = self._load.inherit_domains and place.node is None
             nearest = (edit.current(node.urn, "domains").get("domains") for node in place.above[::-1] if inherits)
             if domains := next(filter(None, nearest), [self._load.domain] if self._load.domain else None):
-                edit.put(urn, "domains", {"domains": domains})
+                source.say(urn, "domains", {"domains": domains})
 
     def _write_record(self, urn: str, member: Member, more: Json) -> None:
         edit, row = self._edit, member.row
@@ -166,7 +170,7 @@ class _Writer:
             if earlier.kind == urns.COLUMN:
                 self._vacated.append(earlier)
             else:
-                soft_delete(edit, [earlier])
+                withdraw(edit, [earlier], self.source)
         digest = Digest.parse(old.get("digest")) if old.get("externalId") == row.external_id else None
         record = {
             "externalId": row.external_id,
@@ -187,14 +191,17 @@ class _Writer:
 
     def write_fields(self, place: RowMatch, columns: dict[str, Node]) -> None:
         edit, table, members = self._edit, place.urn, place.unit.fields
-        schema = edit.current(table, SCHEMA)
-        stored = {field["fieldPath"]: field for field in schema.get("fields", ())}
-        records = {path: edit.current(urn, RECORD) for path in stored if (urn := urns.column(table, path)) in columns}
+        stored, said = _by_path(edit.current(table, SCHEMA)), self.source.said(table, SCHEMA)
+        known = ((path, urns.column(table, path)) for path in stored | _by_path(said))
+        records = {path: edit.current(urn, RECORD) for path, urn in known if urn in columns}
+        claims = _loaded_part(self.source.unrecorded(table, SCHEMA), records, members)
+        own = _by_path(said or claims)
         old_paths = {record["externalId"]: path for path, record in records.items() if record}
         old_paths |= {urns.column(table, path): path for path, record in records.items() if not record}
         paths = _paths(members, old_paths, {path for path, record in records.items() if record})
         renames = {old_paths[id_]: path for id_, path in paths.items() if old_paths.get(id_, path) != path}
-        if renames:
+        # Where a database lists the columns, it is also the one to rename them.
+        if renames and not self.source.is_outranked(table, SCHEMA):
             edit.rename_columns(table, renames)
             if edits := edit.current(table, EDITS).get(COLUMN_ARRAYS[EDITS]):
                 kept = (one for one in edits if one["fieldPath"] in renames or one["fieldPath"] not in renames.values())
@@ -204,17 +211,27 @@ class _Writer:
         fields = []
         for member in members:
             row, path = member.row, paths[member.row.external_id]
-            fields.append(_field(row, path, stored.get(old_paths.get(row.external_id, path), {})))
+            old = old_paths.get(row.external_id, path)
+            fields.append(_field(row, path, own.get(old, {} if old in stored else {"nullable": True})))
             name = None if column_name(path) == row.name else row.name
             more = {"type": row.type, "class": None, "name": name, "nestedIn": paths.get(member.parent or "")}
             self._write_record(urn := urns.column(table, path), member, more)
-            set_removed(edit, urn, False)
-        # Columns that no load has described are another door's.
-        used = {*paths.values(), *renames}
-        fields += [field for path, field in stored.items() if path not in used and not records.get(path)]
-        if fields != schema.get("fields", []):
-            base = {**blank_schema(table, place.minter.platform_urn), **edit.current(table, SCHEMA)}
-            edit.put(table, SCHEMA, {**base, "fields": fields})
+            set_listed(edit, self.source, urn, True)
+        if fields or own:
+            value = {**blank_schema(table, place.home.minter.platform_urn), "fields": fields}
+            self.source.say(table, SCHEMA, value, claims, renames={})
+
+
+def _by_path(schema: Json) -> dict[str, Json]:
+    return {field["fieldPath"]: field for field in schema.get("fields", ())}
+
+
+def _loaded_part(schema: Json, records: dict[str, Json], members: list[Member]) -> Json:
+    """Of a schema whose source was not recorded, the columns that loads brought."""
+    is_described = any(member.row.description is not UNSET for member in members)
+    kept = ("fieldPath", "type", "nativeDataType", "nullable", *(["description"] if is_described else []))
+    loaded = (field for path, field in _by_path(schema).items() if records.get(path))
+    return {"fields": fields} if (fields := [{name: f[name] for name in kept if name in f} for f in loaded]) else {}
 
 
 def _paths(members: list[Member], old_paths: dict[str, str], recorded: set[str]) -> dict[str, str]:
@@ -239,7 +256,7 @@ def _paths(members: list[Member], old_paths: dict[str, str], recorded: set[str])
 
 
 def _field(row: StructureRow, path: str, old: Json) -> Json:
-    field = {"nullable": True, "nativeDataType": "", "type": type_class(None), **old, "fieldPath": path}
+    field = {"nativeDataType": "", "type": type_class(None), **old, "fieldPath": path}
     native = row.metadata.get("data_type") or row.metadata.get("type")
     if isinstance(native, str) and native:
         precision = row.metadata.get("precision")

@@ -1,11 +1,11 @@
-"""What events may say about a dataset: all of it if nobody else has, and never over a crawl or a connector."""
+"""What events say about a dataset. They are one source, whose word counts where no other has spoken."""
 
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 
 from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.ingestion.crawl.identity import RECORD
+from lakemark.catalog.core.statements import Source
 from lakemark.catalog.ingestion.openlineage.clocks import Clock, digest, stamp
 from lakemark.formats.openlineage import Column, Dataset
 from lakemark.model.codec import Json
@@ -15,37 +15,37 @@ from lakemark.model.columns import SCHEMA, blank_schema, column_name
 PROPERTIES = "datasetProperties"
 
 
-def has_other_source(edit: Editor, urn: str) -> bool:
-    """A schema that events wrote carries its own digest, which no longer fits once somebody else changes it."""
-    schema = edit.current(urn, SCHEMA)
-    return bool(edit.current(urn, RECORD) or (schema and schema["hash"] != _hash(schema["fields"])))
-
-
-def column_speller(edit: Editor, urn: str) -> Callable[[str], str]:
-    """Gives the field path that a name means in a dataset's schema. Case counts only where it tells two apart."""
-    exact = {column_name(f["fieldPath"]): f["fieldPath"] for f in edit.current(urn, SCHEMA).get("fields", ())}
+def column_speller(schema: Json) -> Callable[[str], str]:
+    """Gives the field path that a name means in a schema. Case counts only where it tells two apart."""
+    exact = {column_name(field["fieldPath"]): field["fieldPath"] for field in schema.get("fields", ())}
     counts = Counter(name.lower() for name in exact)
     folded = {name.lower(): path for name, path in exact.items() if counts[name.lower()] == 1}
     return lambda name: str(exact.get(name) or folded.get(name.lower(), name))
 
 
-def describe(edit: Editor, urn: str, time: datetime, dataset: Dataset, is_written: bool) -> None:
-    clock, old = Clock(edit, urn), edit.current(urn, PROPERTIES).get("description")
-    is_ours = not old or clock["description"].endswith(digest(old))
-    if dataset.description and is_ours and clock.advance("description", stamp(time, dataset.description)):
-        edit.update(urn, PROPERTIES, description=dataset.description)
-    if dataset.columns and not has_other_source(edit, urn):
-        _set_schema(edit, urn, clock, stamp(time, dataset.columns), dataset.columns, is_written)
+def describe(edit: Editor, events: Source, urn: str, time: datetime, dataset: Dataset, is_written: bool) -> None:
+    clock, unrecorded = Clock(edit, urn), events.unrecorded(urn, PROPERTIES).get("description")
+    is_ours = unrecorded and clock["description"].endswith(digest(unrecorded))
+    if dataset.description and clock.advance("description", stamp(time, dataset.description)):
+        value = {**events.said(urn, PROPERTIES), "description": dataset.description}
+        events.say(urn, PROPERTIES, value, {"description": unrecorded} if is_ours else None)
+    if dataset.columns:
+        _set_schema(edit, events, urn, clock, stamp(time, dataset.columns), dataset.columns, is_written)
 
 
-def _set_schema(edit: Editor, urn: str, clock: Clock, at: str, columns: list[Column], is_written: bool) -> None:
+def _set_schema(
+    edit: Editor, events: Source, urn: str, clock: Clock, at: str, columns: list[Column], is_written: bool
+) -> None:
     """A reader may list only the columns that it used, so only a writer's schema drops any."""
-    if at < clock["written"]:
+    # A schema that events wrote before sources were recorded has its own digest, until somebody else changes it.
+    unrecorded = events.unrecorded(urn, SCHEMA)
+    if at < clock["written"] or (unrecorded and unrecorded["hash"] != _hash(unrecorded["fields"])):
         return
     if is_written:
         clock.advance("written", at)
     is_newest = clock.advance("schema", at)
-    old, spell = edit.current(urn, SCHEMA), column_speller(edit, urn)
+    old = events.said(urn, SCHEMA) or unrecorded
+    spell = column_speller(old)
     stored = {field["fieldPath"]: field for field in old.get("fields", ())}
     fields = {} if is_written and is_newest else dict(stored)
     own = {column.path for column in columns}
@@ -55,7 +55,7 @@ def _set_schema(edit: Editor, urn: str, clock: Clock, at: str, columns: list[Col
             fields[path] = _field(path, column, stored.get(path, {}))
     platform = edit.registry.entity_of(urn).key_of(urn)["platform"]
     listed = list(fields.values())
-    edit.update(urn, SCHEMA, **{**blank_schema(urn, platform), **old, "fields": listed, "hash": _hash(listed)})
+    events.say(urn, SCHEMA, {**blank_schema(urn, platform), **old, "fields": listed, "hash": _hash(listed)}, unrecorded)
 
 
 def _field(path: str, column: Column, old: Json) -> Json:

@@ -1,7 +1,7 @@
 """Storing an event, in one transaction."""
 
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import cache
 
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.unfiltered import unfiltered
@@ -9,10 +9,11 @@ from lakemark.catalog.ingestion.openlineage.datasets import column_speller, desc
 from lakemark.catalog.ingestion.openlineage.identity import DatasetIdentity
 from lakemark.catalog.ingestion.openlineage.jobs import StatedColumnEdge, Statement, record_job
 from lakemark.formats.openlineage import Event
-from lakemark.formats.openlineage_names import Location
 from lakemark.model import urns
 from lakemark.model.access import Right
+from lakemark.model.columns import SCHEMA
 from lakemark.model.errors import Forbidden, clip
+from lakemark.model.locations import Location
 from lakemark.store import nodes
 
 
@@ -25,18 +26,19 @@ def record(edit: Editor, event: Event) -> None:
     closed = {urn for urn, node in known.items() if node.exists and not edit.authorizer.rights(node) & Right.WRITE}
     for dataset in event.inputs:
         if found[dataset.location] not in closed:
-            describe(edit, found[dataset.location], event.time, dataset, is_written=False)
+            describe(edit, identity.source, found[dataset.location], event.time, dataset, is_written=False)
     for dataset in event.outputs:
         if (urn := found[dataset.location]) in closed:
             raise Forbidden(f'{clip(edit.caller.name)} may not change the output "{clip(known[urn].name)}"')
-        describe(edit, urn, event.time, dataset, is_written=True)
+        describe(edit, identity.source, urn, event.time, dataset, is_written=True)
     if event.job:
         inputs, outputs = (sorted({found[one.location] for one in side}) for side in (event.inputs, event.outputs))
         record_job(edit, event.time, event.job, event.run, Statement(inputs, outputs, _columns(edit, event, found)))
 
 
 def _columns(edit: Editor, event: Event, found: Mapping[Location, str]) -> list[StatedColumnEdge]:
-    speller = cache(partial(column_speller, edit))
+    edit.flush()
+    speller = cache(lambda urn: column_speller(edit.current(urn, SCHEMA)))
 
     def column(location: Location, name: str) -> str:
         return urns.column(found[location], speller(found[location])(name))
@@ -47,7 +49,6 @@ def _columns(edit: Editor, event: Event, found: Mapping[Location, str]) -> list[
         for one in dataset.derivations
     }
     # A later run could not replace edges that the caller cannot see.
-    edit.flush()
     if edit.authorizer.hidden_urns({end for edge in edges for end in (edge.upstream, edge.downstream)}):
         raise Forbidden(f"{clip(edit.caller.name)} may not state lineage of some of these columns")
     return sorted(edge for edge in edges if edge.upstream != edge.downstream)

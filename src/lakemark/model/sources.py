@@ -1,0 +1,64 @@
+"""Who states a value. A source's name is stored, and begins with its kind."""
+
+import hashlib
+import re
+from enum import StrEnum
+
+from lakemark.model.codec import Json
+from lakemark.model.records import SystemMetadata
+
+
+class SourceKind(StrEnum):
+    DATABASE = "database"
+    FILE = "file"
+    EVENT = "event"
+
+
+# Whoever writes without being an ingestion.
+PEOPLE = "people"
+# Stands for the writers of a value whose source was not recorded.
+EARLIER = "earlier"
+CRAWL = "database:crawl"
+CSV = "file:csv"
+EVENTS = "event:openlineage"
+
+# The connectors of DataHub that read a file which people maintain.
+_CURATED = frozenset({"dbt", "dbt-cloud", "csv-enricher", "datahub-business-glossary", "datahub-lineage-file"})
+_DEFAULT_RUN_ID = re.compile(r"(.+?)-[0-9]{4}_[0-9]{2}_[0-9]{2}-")
+_NAME_CHARS = 200
+
+
+def kind_of(source: str) -> SourceKind:
+    return SourceKind(source.partition(":")[0])
+
+
+def pipeline_of(system: SystemMetadata | None) -> tuple[str, bool]:
+    """The name of the pipeline that sent a record, which can be empty, and whether it reads a curated file."""
+    run = _DEFAULT_RUN_ID.match(system.run_id or "") if system else None
+    connector = run[1] if run else ""
+    return (system and system.pipeline_name) or connector, connector in _CURATED
+
+
+def ingestion(name: str, is_curated: bool = False) -> str:
+    if len(name) > _NAME_CHARS or not name.isprintable():
+        name = hashlib.sha256(name.encode()).hexdigest()[:16]
+    return f"{SourceKind.FILE if is_curated else SourceKind.DATABASE}:ingestion:{name}"
+
+
+def attributed_to(entry: object) -> str | None:
+    """The writer that a tag, term or owner names as its own."""
+    source: str | None = entry.get("attribution", {}).get("source") if isinstance(entry, dict) else None
+    return source
+
+
+def attribution(person: str, time: int) -> Json:
+    return {"time": time, "actor": person, "source": person}
+
+
+def label(source: str) -> str:
+    """For people to read."""
+    known = {PEOPLE: "a person", EARLIER: "an earlier write", CRAWL: "the crawl", CSV: "a CSV load"}
+    name = source.split(":", 2)[-1]
+    return (known | {EVENTS: "OpenLineage events"}).get(source) or (
+        f'the ingestion "{name}"' if name else "an ingestion"
+    )

@@ -1,0 +1,81 @@
+"""Following a column through a rename. Its old URN becomes an alias, so all that names it keeps meaning it."""
+
+from lakemark.model import codec, urns
+from lakemark.model.codec import Json
+from lakemark.model.column_types import type_key
+from lakemark.model.columns import EDITS, SCHEMA, SUSPECTED_RENAME
+from lakemark.model.placement import ALIASES
+from lakemark.model.records import Node
+from lakemark.model.sources import PEOPLE
+from lakemark.model.writes import Write
+from lakemark.store import graph, tag_propagation
+from lakemark.store.commit.aliases import release
+from lakemark.store.commit.merging import Merger
+from lakemark.store.commit.workspace import Author, Workspace
+
+
+def follow_renames(merger: Merger, table: Node, write: Write, schema: Json, author: Author, source: str) -> bool:
+    """Before a table gets another schema. Says whether its columns' names now mean something else."""
+    work = merger.work
+    old, new = ({f["fieldPath"]: f for f in value.get("fields", ())} for value in (work.value(table, SCHEMA), schema))
+    told = {was: now for was, now in (write.proposal.renames or {}).items() if was not in new and now in new}
+    if not (told or new.keys() - old.keys()):
+        return False
+    known, start = merger.book.renamed_columns(table), work.head
+    for path in [path for path in known if path in new]:
+        # The name is in use again: by the same column, if the name that it had meanwhile has gone.
+        if known[path] not in new and write.proposal.renames is None:
+            told[known[path]] = path
+        _free_name(merger, table, path, author)
+    suspected = _suspected(work, table, old, new) if write.proposal.renames is None and source != PEOPLE else {}
+    for was, now in (suspected | told).items():
+        _rename(merger, table, was, now, was not in told, author)
+    if work.head > start and (edits := write.entity.aspects.get(EDITS)) and EDITS in merger.book.aspects_of(table):
+        merger.book.store(merger.touch(table, author), edits, merger.book.open(table, edits), author)
+    return work.head > start
+
+
+def _suspected(work: Workspace, table: Node, old: Json, new: Json) -> dict[str, str]:
+    """A column that went and one that came, in one place and of one type. It matters only if the first has tags."""
+    pairs = {
+        was: now
+        for (was, before), (now, after) in zip(old.items(), new.items(), strict=False)
+        if was and now and was not in new and now not in old
+        if type_key(before["nativeDataType"]) == type_key(after["nativeDataType"])
+    }
+    work.load([urns.column(table.urn, was) for was in pairs])
+    ids = {node.id: was for was in pairs if (node := work.nodes.get(urns.column(table.urn, was)))}
+    if not ids:
+        return {}
+    tagged = {one.holder for one in graph.attachments(work.db, ids)} | {
+        id_ for id_, _ in tag_propagation.reached(work.db, ids)
+    }
+    return {was: pairs[was] for id_, was in ids.items() if id_ in tagged}
+
+
+def _column(merger: Merger, table: Node, path: str) -> Node:
+    work, urn = merger.work, urns.column(table.urn, path)
+    work.load([urn])
+    column = work.node(urn, work.head + 1)
+    merger.book.load([column])
+    return column
+
+
+def _rename(merger: Merger, table: Node, was: str, now: str, is_suspected: bool, author: Author) -> None:
+    work, known = merger.work, merger.book.renamed_columns(table)
+    old, new = _column(merger, table, was), _column(merger, table, now)
+    if old is not new:
+        merger.merge(old, new, author)
+        known.update({path: now for path, meant in known.items() if meant == was} | {was: now})
+    if is_suspected or work.value(new, SUSPECTED_RENAME):
+        body = codec.encode({"formerPath": was}) if is_suspected else None
+        work.put(merger.touch(new, author), SUSPECTED_RENAME, body, author, source=PEOPLE)
+
+
+def _free_name(merger: Merger, table: Node, path: str, author: Author) -> None:
+    work, urn = merger.work, urns.column(table.urn, path)
+    holder = _column(merger, table, path)
+    kept = [alias for alias in work.value(holder, ALIASES).get("urns", ()) if alias != urn]
+    body = codec.encode({"urns": kept}) if kept else None
+    release(work, work.nodes[urn], work.put(merger.touch(holder, author), ALIASES, body, author, source=PEOPLE))
+    del merger.book.renamed_columns(table)[path]

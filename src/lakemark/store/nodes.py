@@ -217,7 +217,8 @@ def urns_of_kind(db: Connection, kind: str, start: int, count: int) -> tuple[lis
 
 def owners_of_columns(db: Connection, ids: Collection[int]) -> list[tuple[int, int]]:
     """(column, its table) for those of the nodes that are columns."""
-    return db.rows(f"SELECT id, parent FROM nodes WHERE id IN ?list AND {_COLUMN} AND parent IS NOT NULL", list(ids))
+    sql = f"SELECT id, parent FROM nodes WHERE id IN ?list AND {_COLUMN} AND parent IS NOT NULL"
+    return db.rows(f"{sql} AND state <> {State.ALIAS}", list(ids))
 
 
 def page_of_children(db: Connection, parent: int, after: tuple[str, int], limit: int, at: int | None) -> list[Node]:

@@ -47,10 +47,15 @@ def blank_between(db: Connection, after: int, last: int) -> int:
 
 
 def blank_entity(db: Connection, registry: Registry, actor: str, node: Node) -> tuple[int, int]:
-    """Blank the past values of an entity and its columns. Gives their number, and its horizon."""
+    """Blank the past values of an entity, its columns and all merged into them. Gives their number, and its horizon."""
     ids = [node.id, *(column.id for column in nodes.columns_of(db, [node.id]))]
+    merged = db.column(
+        "SELECT DISTINCT node FROM changes WHERE node IN ?list", [n.id for n in nodes.aliases_of(db, ids)]
+    )
+    ids += merged
     horizon = db.value("SELECT max(revision) FROM changes WHERE node IN ?list", ids) or 0
-    record(db, actor, node.id, horizon)
+    for id_ in (node.id, *merged):
+        record(db, actor, id_, horizon)
     _forget_derived(db, registry, node, ids)
     _forget_overruled(db, registry, ids)
     return _blank_replaced_by(db, "node IN ?list", ids), horizon

@@ -22,13 +22,19 @@ def check_log(db: Connection, report: Report) -> None:
         if time < last_time:
             report.add("log", f"revision {revision} is dated before revision {last}")
         if value == BLANK:
-            if not any(revision < horizons.get(scope, 0) for scope in (purges.EVERYTHING, node, parent)):
+            is_covered = any(revision < horizons.get(scope, 0) for scope in (purges.EVERYTHING, node, parent))
+            if not (is_covered or any(revision < horizons.get(scope, 0) for scope in _past_parents(db, node))):
                 report.add("log", f"the value of revision {revision} is blank, and no purge covers it")
         elif value is not None and decoded(value) is None:
             report.add("log", f"the value of revision {revision} is not a JSON object")
         last, last_time, count = revision, time, count + 1
     report.revision = last
     report.count("changes", count)
+
+
+def _past_parents(db: Connection, node: int) -> list[int]:
+    """A column that was renamed or merged has left the table whose purge covered it."""
+    return db.column("SELECT DISTINCT parent FROM past_nodes WHERE id = ?", node)
 
 
 def check_pointers(stretch: Stretch) -> None:

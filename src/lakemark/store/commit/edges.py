@@ -23,14 +23,15 @@ def update_edges(work: Workspace) -> None:
                 stated[id_, name] = links_of(aspect, node.urn, held[name].value)
             except LakemarkError as error:
                 raise error.within(f"{node.urn}, {name}") from None
-    # The stored edges that nothing has stated again so far, by all of their fields but the id and the revision.
-    stale: dict[Row, EdgeRow] = {}
-    if origins := list({id_ for id_, _ in stated if not work.is_new(work.by_id[id_])}):
-        for row in graph.rows_where(work.db, "origin IN ?list", origins):
-            if (row.origin, row.aspect) in stated:
-                stale[row.origin, row.aspect, row.source, row.relationship, row.target, row.kind, row.via, row.note] = (
-                    row
-                )
+    origins = list({id_ for id_, _ in stated if not work.is_new(work.by_id[id_])})
+    rows = graph.rows_where(work.db, "origin IN ?list", origins) if origins else []
+    # The stored edges that nothing has stated again so far.
+    stale = {row.id: row for row in rows if (row.origin, row.aspect) in stated}
+    # The id of each edge, by all of its fields but the id and the revision. Two aliases can state one edge.
+    known: dict[Row, int] = {
+        (row.origin, row.aspect, row.source, row.relationship, row.target, row.kind, row.via, row.note): row.id
+        for row in stale.values()
+    }
     work.load(
         [urn for links in stated.values() for link in links for urn in (link.source, link.target, link.via) if urn]
     )
@@ -41,8 +42,10 @@ def update_edges(work: Workspace) -> None:
             source, target = work.node(link.source, revision), work.node(link.target, revision)
             via = work.node(link.via, revision).id if link.via else None
             edge = (origin, name, source.id, link.relationship, target.id, link.kind, via, link.note)
-            if stale.pop(edge, None) is None:
-                work.last_edge += 1
+            if edge in known:
+                stale.pop(known[edge], None)
+            else:
+                known[edge] = work.last_edge = work.last_edge + 1
                 added.append(EdgeRow(work.last_edge, *edge, revision))
                 if target.state == State.HARD_DELETED or source.state == State.HARD_DELETED:
                     _name_again(work, (source, target), revision)

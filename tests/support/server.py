@@ -1,5 +1,6 @@
 """A real `lakemark serve`, and the commands that people run against it."""
 
+import json
 import os
 import socket
 import ssl
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 import httpx
+import pytest
 
 from tests.support.api import Api
 
@@ -97,6 +99,15 @@ class Server(Api):
 
     def datahub(self, *arguments, **options):
         return self._run((*DATAHUB, *arguments), **options)
+
+    def connector(self, type_, **config):
+        """Run one of DataHub's connectors into this server. `scripts/install-connectors` installs them."""
+        python = Path(sys.prefix, "connectors", "bin", "python")
+        if not python.exists():
+            pytest.skip("needs DataHub's connectors; scripts/install-connectors installs them")
+        sink = {"type": "datahub-rest", "config": {"server": self.url}}
+        (self.folder / "recipe.yml").write_text(json.dumps({"source": {"type": type_, "config": config}, "sink": sink}))
+        return self._run((python, DATAHUB[1], "ingest", "-c", "recipe.yml", "--no-progress"))
 
     def _run(self, command, code=0, env=None, stdin="y\n"):
         options = {"env": {**self.environment, **(env or {})}, "cwd": self.folder, "input": stdin, "timeout": 300}

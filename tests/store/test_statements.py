@@ -310,3 +310,18 @@ def test_a_new_column_with_a_renamed_one_s_old_name_starts_clean(tagged):
 def test_a_column_of_another_type_is_not_taken_for_a_rename(tagged):
     say(tagged, "db", (RAW, "schemaMetadata", schema("id", field("age", nativeDataType="int"))))
     assert tag_names(tagged, column(RAW, "age")) == set()
+
+
+@pytest.mark.parametrize("in_one_batch", [True, False])
+def test_a_table_that_a_run_deletes_is_taken_for_the_one_that_it_made_with_the_same_columns(tagged, in_one_batch):
+    new = dataset("shop.source")
+    writes = [
+        (new, "schemaMetadata", schema("id", "email")),
+        (dataset("shop.other"), "schemaMetadata", schema("n")),
+        removed(RAW),
+    ]
+    for batch in [writes] if in_one_batch else [writes[:2], writes[2:]]:
+        say(tagged, "db", *batch, run="tonight")
+    assert [tag_names(tagged, urn) for urn in (column(new, "email"), column(TABLE, "who"))] == [{"pii"}] * 2
+    renamed = tagged.entity(RAW)
+    assert (renamed["urn"], renamed["removed"], findings(tagged.settings)) == (new, False, [])

@@ -41,6 +41,7 @@ CLASSES = {
     "Union": "union",
 }
 _CLASS_OF = {name: class_ for class_, names in reversed(CLASSES.items()) for name in names.split()}
+_SCHEMA = re.compile(r"^\w+\.")
 _WORD = re.compile(r"[a-z][a-z0-9_]*")
 
 
@@ -51,10 +52,15 @@ def common_name(native: str) -> str | None:
 
 def type_key(native: str) -> tuple[object, ...]:
     """The same for `INTEGER` and `int4`, and for `VARCHAR(45)` and `character varying(45)`."""
-    text = native.strip().lower().replace("character varying", "varchar")
+    text = _SCHEMA.sub("", native.strip().lower()).replace("character varying", "varchar")
     if text.endswith("[]") or text.startswith("array"):
         return ("list",)
     return common_name(text) or text, "unsigned" in text, *re.findall(r"(?<=[(,])\s*([0-9]+)", text)
+
+
+def signature(schema: Json) -> tuple[object, ...]:
+    """The same for two schemas with the same columns."""
+    return tuple((field["fieldPath"], type_key(field["nativeDataType"])) for field in schema.get("fields", ()))
 
 
 def type_class(name: str | None) -> Json:

@@ -1,5 +1,6 @@
 """Which rule each part of each aspect is merged by, and when two facts say the same."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -15,6 +16,10 @@ NO_STAMP = {"time": 0, "actor": "urn:li:corpuser:unknown"}
 _WORDS, _STRUCTURE, _FIRST, _STAMP = map(Whole, (Rule.WORDS, Rule.STRUCTURE, Rule.FIRST, Rule.STAMP))
 _WORD_FIELDS = ("description", "definition", "name", "displayName", "title", "label", "colorHex")
 _STAMP_FIELDS = ("auditStamp", "created", "createStamp", "lastModified")
+# PostgreSQL names a schema or leaves it out, depending on the reader's search path.
+_QUALIFIER = re.compile(r"\b\w{1,63}\.")
+# DataHub's connectors give this actor to the time at which they ran.
+_CONNECTOR = "urn:li:corpuser:_ingestion"
 _STAMPS = dict.fromkeys(_STAMP_FIELDS, _STAMP)
 
 
@@ -91,6 +96,8 @@ def content(fact: Fact | None) -> object:
     """What a fact says, apart from when it was said."""
     if fact is None or fact.rule is Rule.STAMP:
         return None
+    if isinstance(fact.value, dict) and fact.value.keys() == {"time", "actor"} and fact.value["actor"] == _CONNECTOR:
+        return _CONNECTOR
     if fact.rule is Rule.SET and isinstance(fact.value, dict):
         said = {name: item for name, item in fact.value.items() if name not in _STAMP_FIELDS}
         return said | {"attribution": said["attribution"] | {"time": 0}} if "attribution" in said else said
@@ -103,7 +110,7 @@ def meaning(path: FactPath, fact: Fact) -> object:
     if is_column(path[:-1]) and path[-1] == "type":
         return type_key(value[0])
     if path == ("viewLogic",):
-        return value.strip().rstrip(";").split()
+        return _QUALIFIER.sub("", value).strip().rstrip(";").split()
     if path == ("foreignKeys",):
         return sorted((key["sourceFields"], key["foreignFields"]) for key in value)
     return value

@@ -85,3 +85,13 @@ def before_run(db: Connection, changes: list[Change]) -> dict[int, Change | None
                 found[revision] = step if step is not None and step.value is not None else None
         cursors = following
     return found
+
+
+def children_created(db: Connection, run: str, parent: int) -> list[int]:
+    """The datasets that a run has made under a parent."""
+    return db.column(
+        "SELECT n.id FROM nodes n CROSS JOIN aspects a CROSS JOIN changes c WHERE n.parent = ? AND a.node = n.id"
+        " AND a.aspect = 'datasetKey' AND c.revision = a.revision AND coalesce(c.run, '') = ?",
+        parent,
+        run,
+    )

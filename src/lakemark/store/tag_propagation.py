@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from lakemark.model import urns
 from lakemark.model.records import EdgeKind, Node
-from lakemark.store import nodes
+from lakemark.store import graph, nodes
 from lakemark.store.database import Connection
 
 # (node, tag).
@@ -135,3 +135,9 @@ def path_to(db: Connection, node: int, tag: int, at: int | None = None) -> list[
             return path
         level = [id_ for id_, one in reached(db, steps, at) if one == tag]
     return []
+
+
+def has_tags(db: Connection, table: int) -> bool:
+    """Whether a table or one of its columns has a tag of its own, or one that lineage brought."""
+    ids = [table, *nodes.live_column_ids(db, [table])]
+    return bool(graph.attachments(db, ids) or reached(db, ids))

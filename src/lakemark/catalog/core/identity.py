@@ -7,7 +7,7 @@ Hidden entities are found too: what the caller cannot see must not be taken for 
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -118,6 +118,16 @@ def claim(edit: Editor, urn: str, aliases: Iterable[str]) -> None:
         edit.update(urn, ALIASES, urns=known + new)
 
 
+def free_former_names(edit: Editor, wanted: Collection[str]) -> None:
+    """Take from renamed tables the aliases that new tables with their old names are about to claim."""
+    for urn, holder in nodes.by_urns(unfiltered(edit), wanted).items():
+        if holder.urn != urn and urn in (known := edit.current(holder.urn, ALIASES)).get("former", ()):
+            edit.put(
+                holder.urn, ALIASES, {name: [one for one in listed if one != urn] for name, listed in known.items()}
+            )
+    edit.flush()
+
+
 class Resolver:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot, self._db = snapshot, unfiltered(snapshot)
@@ -180,12 +190,14 @@ class Resolver:
         for candidates in (in_place, by_urn, lambda at: [named.get(spare[at])]):
             choose(candidates)
         free = self._unused(named, {urn for listed in spelt for urn in listed})
+        free |= self._former({urn: node for urn, node in named.items() if node.urn != urn and node.urn in taken})
         matches = []
         for at, wish in enumerate(wishes):
             node, natural = chosen.get(at), spelt[at][0]
             is_held = natural in taken or (natural in named and named[natural].exists)
             urn = node.urn if node else spare[at] if is_held else natural
             aliases = [alias for alias in spelt[at] if alias != urn and alias in free and alias not in taken]
+            aliases = [alias for alias in aliases if alias not in named or named[alias].urn != urn]
             taken.update([urn, *aliases])
             matches.append(Match(urn, node, node is not None and _is_at(node, wish), aliases))
         return matches
@@ -248,6 +260,13 @@ class Resolver:
         """A URN with no server belongs to the first server that is seen with it. For a second, nothing is guessed."""
         held = aspects.of_nodes(self._db, [node.id for node in found], [CRAWL_RECORD, ALIASES])
         return [node for node in found if not held[node.id]]
+
+    def _former(self, aliases: dict[str, Node]) -> set[str]:
+        """Those of the aliases that stand for a name which their entity no longer has."""
+        held = aspects.of_nodes(self._db, {node.id for node in aliases.values()}, [ALIASES])
+        return {
+            urn for urn, node in aliases.items() if urn in Stored(node, held[node.id]).value(ALIASES).get("former", ())
+        }
 
     def _unused(self, named: dict[str, Node], wanted: set[str]) -> set[str]:
         """The URNs that can become aliases. `named` has the nodes of those that have one."""

@@ -23,13 +23,13 @@ class Stretch:
         # By node and aspect. One that cannot be read is left out: the check of the log reports it.
         self.values = values_of(db, found)
 
-    def meanings(self, wanted: Collection[str]) -> dict[str, set[int]]:
+    def meanings(self, wanted: Collection[str], respell: bool = True) -> dict[str, set[int]]:
         """The nodes that each URN means or once meant: an edge or a child stays with an alias that is given up."""
         db, found = self.db, defaultdict(set)
         for table in ("nodes", "past_nodes"):
             for urn, id_, state, parent in db.many("urn, id, state, parent", f"{table} WHERE urn IN ?list", [*wanted]):
                 found[urn].add(parent if state == State.ALIAS else id_)
-        columns = {urn: parts for urn in wanted if (parts := urns.split_column(urn))}
+        columns = {urn: parts for urn in wanted if respell and (parts := urns.split_column(urn))}
         owners = self.meanings({owner for owner, _ in columns.values()}) if columns else {}
         named = nodes.by_ids(db, set().union(*owners.values()))
         respelt = [
@@ -38,10 +38,9 @@ class Stretch:
             for id_ in owners[owner]
             if id_ in named and named[id_].urn != owner
         ]
-        rows = nodes.rows_of_urns(db, {own for _, own in respelt})
+        meant = self.meanings({own for _, own in respelt}, respell=False) if respelt else {}
         for urn, own in respelt:
-            if own in rows:
-                found[urn].add(rows[own].id)
+            found[urn] |= meant[own]
         return found
 
 

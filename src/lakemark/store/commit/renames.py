@@ -1,14 +1,14 @@
-"""Following a column through a rename. Its old URN becomes an alias, so all that names it keeps meaning it."""
+"""Following a column or a table through a rename. Its old URN becomes an alias, which keeps meaning it."""
 
 from lakemark.model import codec, urns
 from lakemark.model.codec import Json
-from lakemark.model.column_types import type_key
+from lakemark.model.column_types import signature, type_key
 from lakemark.model.columns import EDITS, SCHEMA, SUSPECTED_RENAME
 from lakemark.model.placement import ALIASES
-from lakemark.model.records import Node
+from lakemark.model.records import Node, State
 from lakemark.model.sources import PEOPLE
 from lakemark.model.writes import Write
-from lakemark.store import graph, tag_propagation
+from lakemark.store import graph, nodes, runs, tag_propagation
 from lakemark.store.commit.aliases import release
 from lakemark.store.commit.merging import Merger
 from lakemark.store.commit.workspace import Author, Workspace
@@ -33,6 +33,29 @@ def follow_renames(merger: Merger, table: Node, write: Write, schema: Json, auth
     if work.head > start and (edits := write.entity.aspects.get(EDITS)) and EDITS in merger.book.aspects_of(table):
         merger.book.store(merger.touch(table, author), edits, merger.book.open(table, edits), author)
     return work.head > start
+
+
+def follow_table_rename(merger: Merger, table: Node, run: str, author: Author) -> bool:
+    """A connector deletes a tagged table in the run that created just one sibling with the same columns."""
+    work, columns = merger.work, signature(merger.work.value(table, SCHEMA))
+    if not (columns and table.state == State.LIVE and table.parent and tag_propagation.has_tags(work.db, table.id)):
+        return False
+    work.adopt(nodes.by_ids(work.db, runs.children_created(work.db, run, table.parent)).values())
+    container = work.value(table, "container")
+    near = [n for n in work.by_id.values() if n.kind == table.kind and n is not table and (n.exists or work.is_new(n))]
+    merger.book.load(near)
+    born = (n for n in near if (key := work.aspects[n.id].get("datasetKey")) and key.run == run)
+    alike = [n for n in born if work.value(n, "container") == container and signature(work.value(n, SCHEMA)) == columns]
+    if len(alike) != 1:
+        return False
+    former, touched = [table.urn, *work.value(table, ALIASES).get("urns", ())], merger.touch(alike[0], author)
+    merger.merge(table, alike[0], author)
+    for aspect, value in (
+        (ALIASES, {**work.value(alike[0], ALIASES), "former": former}),
+        (SUSPECTED_RENAME, {"formerPath": table.name}),
+    ):
+        work.put(touched, aspect, codec.encode(value), author, source=PEOPLE)
+    return True
 
 
 def _suspected(work: Workspace, table: Node, old: Json, new: Json) -> dict[str, str]:

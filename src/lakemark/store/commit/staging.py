@@ -15,7 +15,7 @@ from lakemark.model.statements import Statements, differs_only_in_stamps
 from lakemark.model.writes import Batch, Conditions, Op, Receipt, Write
 from lakemark.store import tables
 from lakemark.store.commit.merging import Merger
-from lakemark.store.commit.renames import follow_renames
+from lakemark.store.commit.renames import follow_renames, follow_table_rename
 from lakemark.store.commit.statements import StatementBook
 from lakemark.store.commit.timeseries import PointStager
 from lakemark.store.commit.workspace import Author, Held, Workspace
@@ -68,8 +68,12 @@ class Stager:
         node, source = work.nodes.get(proposal.urn), _source_of(write, batch)
         if node is not None and not node.exists and self._stays_deleted(node, write, source):
             return False
-        if node is not None and source != PEOPLE and self._deletes_former_name(node, write):
-            return False
+        if node is not None and _is_deletion_by_connector(write, source):
+            # A connector that finds a table renamed deletes the old name.
+            if self._sent_to[id(write)] in work.value(node, ALIASES).get("former", ()):
+                return False
+            if write.run and node.kind == "dataset" and follow_table_rename(self._merger, node, write.run, author):
+                return True
         if aspect.timeseries:
             return self._timeseries.stage(write, author)
         old = work.aspects.get(node.id, {}).get(aspect.name) if node else None
@@ -185,13 +189,6 @@ class Stager:
         )
         return True
 
-    def _deletes_former_name(self, node: Node, write: Write) -> bool:
-        """A connector that finds a table renamed deletes the old name, which is the same entity."""
-        if write.aspect.name != "status" or write.proposal.source == sources.CRAWL or write.body is None:
-            return False
-        is_former = self._sent_to[id(write)] in self._work.value(node, ALIASES).get("former", ())
-        return is_former and bool(codec.decode(write.body).get("removed"))
-
     def _existed(self, node: Node | None, write: Write) -> bool:
         """Whether the entity was there before this batch, which may create it in several writes."""
         key = self._work.aspects.get(node.id, {}).get(write.entity.key.name) if node else None
@@ -234,6 +231,11 @@ def _source_of(write: Write, batch: Batch) -> str:
         entries = codec.decode(write.body)[_ATTRIBUTED[write.aspect.name]]
         name = " ".join(sorted(set(filter(None, map(sources.attributed_to, entries)))))
     return sources.ingestion(name, is_curated)
+
+
+def _is_deletion_by_connector(write: Write, source: str) -> bool:
+    is_status = write.aspect.name == "status" and source not in (PEOPLE, sources.CRAWL)
+    return is_status and bool((_decoded(write.body) or {}).get("removed"))
 
 
 def _decoded(body: bytes | None) -> Json | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lakemark.catalog.core import merging
 from lakemark.catalog.core.editor import Editor
-from lakemark.catalog.core.identity import CRAWL_RECORD, Match, Path, claim
+from lakemark.catalog.core.identity import CRAWL_RECORD, Match, Path, claim, free_former_names
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.statements import Source
 from lakemark.catalog.core.unfiltered import unfiltered
@@ -53,8 +53,7 @@ def _difference(
     news = {name: value for name, value in stated.items() if crawl.is_news(urn, name, value)}
     before = {name: stored.value(name) for name in news}
     after = {name: crawl.outcome(urn, name, value, before[name]) for name, value in news.items()}
-    # These two only say again that it is live, and in this system.
-    is_changed = any(after[name] is not before[name] for name in news if name not in ("status", INSTANCE))
+    is_changed = any(_shown(name, after[name]) != _shown(name, before[name]) for name in news)
     is_news = bool(news or identity.matches[table.key].aliases) or record != stating.table_record(table)
     old, new = (
         {f["fieldPath"]: f["nativeDataType"] for f in side.get(SCHEMA, {}).get("fields", ())}
@@ -80,6 +79,11 @@ def _difference(
         [change for change in columns if urns.column(urn, change.column) not in hidden],
         bool(new.keys() - old.keys()),
     )
+
+
+def _shown(aspect: str, value: Json) -> Json:
+    """Without what only repeats that the table is live, is in this system, and has the key that its columns mark."""
+    return {} if aspect in ("status", INSTANCE) else {**value, "primaryKeys": None}
 
 
 def store_schemas(edit: Editor, identity: CrawlIdentity, schemas: Sequence[tuple[str, str | None]]) -> None:
@@ -108,10 +112,9 @@ def store_tables(edit: Editor, identity: CrawlIdentity, tables: Sequence[SourceT
 
 def _prepare(edit: Editor, identity: CrawlIdentity, paths: Sequence[Path], parents: Sequence[Node]) -> Source:
     matches = [identity.matches[path] for path in paths]
-    adopted = [
-        (m.node, parent) for m, parent, path in zip(matches, parents, paths, strict=True) if m.node and not m.is_placed
-    ]
+    adopted = [(m.node, parent) for m, parent in zip(matches, parents, strict=True) if m.node and not m.is_placed]
     merging.keep_inherited(edit, adopted)
+    free_former_names(edit, [alias for match in matches for alias in match.aliases])
     crawl, wanted = Source(edit, sources.CRAWL), [match.urn for match in matches]
     crawl.preload(wanted)
     edit.preload(nodes.by_urns(unfiltered(edit), wanted).values(), wanted)

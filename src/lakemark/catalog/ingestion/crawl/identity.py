@@ -9,11 +9,11 @@ from lakemark.catalog.assets.browsing import with_hidden_descendants
 from lakemark.catalog.core.identity import CRAWL_RECORD, Match, Path, Resolver
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
-from lakemark.model.column_types import type_key
+from lakemark.model.column_types import signature, type_key
 from lakemark.model.columns import SCHEMA
 from lakemark.model.records import Node, State, Stored
 from lakemark.model.source_tables import SourceDatabase, SourceTable, TableKey
-from lakemark.store import aspects, graph, nodes, tag_propagation
+from lakemark.store import aspects, tag_propagation
 
 
 class Rename(Struct):
@@ -66,7 +66,7 @@ class CrawlIdentity:
         for table, stored in _pairs(
             [t for t in came if t.key not in self.renames], described, _columns, _stored_columns
         ):
-            if _has_tags(snapshot, stored.node):
+            if tag_propagation.has_tags(unfiltered(snapshot), stored.node.id):
                 self._rename(snapshot, table, stored.node, is_suspected=True)
 
     def _rename(self, snapshot: Snapshot, table: SourceTable, node: Node, is_suspected: bool) -> None:
@@ -95,10 +95,4 @@ def _columns(table: SourceTable) -> Hashable:
 
 
 def _stored_columns(stored: Stored) -> Hashable:
-    return tuple((f["fieldPath"], type_key(f["nativeDataType"])) for f in stored.value(SCHEMA).get("fields", ()))
-
-
-def _has_tags(snapshot: Snapshot, table: Node) -> bool:
-    db = unfiltered(snapshot)
-    ids = [table.id, *nodes.live_column_ids(db, [table.id])]
-    return bool(graph.attachments(db, ids) or tag_propagation.reached(db, ids))
+    return signature(stored.value(SCHEMA))

@@ -108,7 +108,7 @@ class Exchange:
         if "status" in message:
             self.status = message["status"]
             if self._warnings:
-                message["headers"] = [*message["headers"], *map(_warning_header, self._warnings[:_WARNINGS])]
+                message["headers"] = [*message["headers"], *map(_warning_header, _first(self._warnings))]
             if self.status >= 400 and self._is_still_sending():
                 self.postponed = []
         if self.postponed is not None:
@@ -191,6 +191,11 @@ class Exchange:
 def _check_stranger_body(size: int) -> None:
     if size > limits.SMALL_BODY_BYTES:
         raise TooLarge(f"the request body is larger than the limit of {limits.SMALL_BODY_BYTES:,} bytes before a login")
+
+
+def _first(warnings: list[str]) -> list[str]:
+    more = len(warnings) - _WARNINGS
+    return [*warnings[:_WARNINGS], f"and {more:,} more"] if more > 0 else warnings
 
 
 def _warning_header(text: str) -> tuple[bytes, bytes]:

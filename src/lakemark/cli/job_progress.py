@@ -4,6 +4,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from lakemark.cli.client import Client, Failed
+from lakemark.cli.output import complain
 from lakemark.model.codec import Json
 
 
@@ -20,5 +21,7 @@ def wait_for(client: Client, location: str, progress: Progress) -> Json:
         except Failed as error:
             raise Failed(error.code, f"{error} The job was accepted, and {location} has the outcome.") from None
         if job["status"] in ("succeeded", "failed"):
+            for warning in job.get("warnings", ()):
+                complain(f"warning: {warning}")
             return job
         progress.update(task, completed=job["progress"], description=(job["stage"] or job["status"]).capitalize())

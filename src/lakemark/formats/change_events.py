@@ -10,9 +10,11 @@ from msgspec import Struct
 
 from lakemark.model import codec, urns
 from lakemark.model.codec import Json
-from lakemark.model.columns import COLUMN_ARRAYS, SCHEMA, column_name
+from lakemark.model.column_types import type_key
+from lakemark.model.columns import COLUMN_ARRAYS, SCHEMA, column_name, renamed
 from lakemark.model.errors import clip
 from lakemark.model.records import Transition
+from lakemark.model.tag_changes import TAG_PROPAGATION, read_tag_change, reason
 
 Impact = Literal["NONE", "PATCH", "MINOR", "MAJOR"]
 IMPACTS: tuple[Impact, ...] = ("NONE", "PATCH", "MINOR", "MAJOR")
@@ -77,10 +79,12 @@ def _text(field: str, urn: str, before: Json, after: Json) -> Iterator[ChangeEve
         yield ChangeEvent(urn, "DOCUMENTATION", operation, impact, text, None, {"description": new or old})
 
 
-def _columns(aspect: str, urn: str, before: Json, after: Json) -> Iterator[ChangeEvent]:
+def _columns(aspect: str, urn: str, before: Json, after: Json, renames: dict[str, str] | None) -> Iterator[ChangeEvent]:
     old, new = (
         {column["fieldPath"]: column for column in value.get(COLUMN_ARRAYS[aspect], ())} for value in (before, after)
     )
+    formers = renamed(old, new, renames)
+    old.update({path: old.pop(former) for path, former in formers.items()})
     for path in {**old, **new}:
         was, now, column = old.get(path, {}), new.get(path, {}), urns.column(urn, path)
         if was == now:
@@ -88,15 +92,39 @@ def _columns(aspect: str, urn: str, before: Json, after: Json) -> Iterator[Chang
         if aspect == SCHEMA and (change := _structural_change(was, now)):
             operation, impact, what = change
             facts = {"fieldUrn": column, "fieldPath": path, "nullable": (now or was).get("nullable", False)}
+            if path in formers:
+                facts |= {"modificationCategory": "RENAME", "previousFieldPath": formers[path]}
             text = f"The column '{column_name(path)}' {what}."
             yield ChangeEvent(urn, "TECHNICAL_SCHEMA", operation, impact, text, column, facts)
-        for event in (
-            *_text("description", column, was, now),
-            *_TAGS(column, was.get("globalTags", {}), now.get("globalTags", {})),
-            *_TERMS(column, was.get("glossaryTerms", {}), now.get("glossaryTerms", {})),
-        ):
+        events = _annotations(column, was, now)
+        if path in formers:
+            # A consumer has not heard of the new URN, so it is told of all that the column has kept.
+            events = [*_annotations(column, {}, now), *(one for one in events if one.operation == "REMOVE")]
+        for event in events:
             event.parameters = {**(event.parameters or {}), "fieldPath": path, "parentUrn": urn}
             yield event
+
+
+def _annotations(column: str, was: Json, now: Json) -> list[ChangeEvent]:
+    return [
+        *_text("description", column, was, now),
+        *_TAGS(column, was.get("globalTags", {}), now.get("globalTags", {})),
+        *_TERMS(column, was.get("glossaryTerms", {}), now.get("glossaryTerms", {})),
+    ]
+
+
+def _propagated_tag(urn: str, body: bytes) -> ChangeEvent:
+    value = read_tag_change(body)
+    # DataHub's own propagation marks a tag with this context, which is JSON in a string.
+    parameters: Json = {"tagUrn": value.tag, "propagated": True, "context": '{"propagated":"true"}'}
+    if value.cause:
+        parameters["cause"] = value.cause
+    if column := urns.split_column(urn):
+        parameters |= {"fieldPath": urns.unescape(column[1]), "parentUrn": column[0]}
+    text = (
+        f"The propagated tag '{urns.short_name(value.tag)}' was {value.change}, {reason(value.cause, value.is_added)}."
+    )
+    return ChangeEvent(urn, "TAG", "ADD" if value.is_added else "REMOVE", "MINOR", text, value.tag, parameters)
 
 
 def _structural_change(was: Json, now: Json) -> tuple[str, Impact, str] | None:
@@ -104,12 +132,18 @@ def _structural_change(was: Json, now: Json) -> tuple[str, Impact, str] | None:
         return "ADD", "MINOR", "was added"
     if not now:
         return "REMOVE", "MAJOR", "was dropped"
-    if (was["nativeDataType"], was["type"]) != (now["nativeDataType"], now["type"]):
+    if was["fieldPath"] != now["fieldPath"]:
+        return "MODIFY", "MAJOR", f"was renamed from '{column_name(was['fieldPath'])}'"
+    if _type_of(was) != _type_of(now):
         return "MODIFY", "MAJOR", f"changed type from {was['nativeDataType']} to {now['nativeDataType']}"
     for flag, meaning in (("nullable", "nullable"), ("isPartOfKey", "part of the key")):
         if was.get(flag, False) != now.get(flag, False):
             return "MODIFY", "MAJOR", f"is {'now' if now.get(flag) else 'no longer'} {meaning}"
     return None
+
+
+def _type_of(column: Json) -> object:
+    return type_key(column["nativeDataType"]) if column["nativeDataType"] else column["type"]
 
 
 def _version(urn: str, before: Json, after: Json) -> Iterator[ChangeEvent]:
@@ -140,14 +174,14 @@ _MEMBERS = {
 # The aspect, the categories that it can give, and how to find its events.
 _RULES: list[tuple[str, tuple[str, ...], Differ]] = [
     *((aspect, (members.category,), members) for aspect, members in _MEMBERS.items()),
-    *((aspect, _COLUMN_CATEGORIES, partial(_columns, aspect)) for aspect in COLUMN_ARRAYS),
     *((aspect, ("DOCUMENTATION",), partial(_text, "description")) for aspect in _DESCRIBED.split()),
     ("glossaryTermInfo", ("DOCUMENTATION",), partial(_text, "definition")),
     ("glossaryNodeInfo", ("DOCUMENTATION",), partial(_text, "definition")),
     ("versionProperties", ("VERSIONING",), _version),
 ]
 _DIFFERS: dict[str, list[Differ]] = defaultdict(list)
-ASPECTS_BY_CATEGORY: dict[str, set[str]] = {}
+ASPECTS_BY_CATEGORY = {category: set(COLUMN_ARRAYS) for category in _COLUMN_CATEGORIES}
+ASPECTS_BY_CATEGORY["TAG"].add(TAG_PROPAGATION)
 for _aspect, _categories, _differ in _RULES:
     _DIFFERS[_aspect].append(_differ)
     for _category in _categories:
@@ -156,7 +190,11 @@ for _aspect, _categories, _differ in _RULES:
 
 def events_of(transition: Transition) -> list[ChangeEvent]:
     change = transition.change
-    if change.aspect not in _DIFFERS or change.is_purged:
+    if change.aspect == TAG_PROPAGATION:
+        return [_propagated_tag(change.urn, change.value or b"")]
+    if change.is_purged or transition.successor or not (change.aspect in _DIFFERS or change.aspect in COLUMN_ARRAYS):
         return []
     before, after = codec.decode(transition.before or b"{}"), change.decoded() or {}
+    if change.aspect in COLUMN_ARRAYS:
+        return list(_columns(change.aspect, change.urn, before, after, transition.renames))
     return [event for differ in _DIFFERS[change.aspect] for event in differ(change.urn, before, after)]

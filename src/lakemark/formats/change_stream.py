@@ -13,6 +13,7 @@ from lakemark.model import codec, urns
 from lakemark.model.codec import Json
 from lakemark.model.records import Change, Transition
 from lakemark.model.registry import Registry
+from lakemark.model.tag_changes import TAG_PROPAGATION
 from lakemark.model.writes import NO_RUN
 
 REVISION_HEADER = "lakemark-revision"
@@ -36,7 +37,8 @@ def messages_of(registry: Registry, transition: Transition, topic: str) -> list[
     if topic == PLATFORM:
         return [_platform_event(change, event) for event in _events(registry, transition)]
     aspect = registry.aspects.get(change.aspect)
-    if topic != (TIMESERIES if aspect and aspect.timeseries else VERSIONED):
+    # DataHub's consumers take each record of these topics for an aspect that they can read back.
+    if change.aspect == TAG_PROPAGATION or topic != (TIMESERIES if aspect and aspect.timeseries else VERSIONED):
         return []
     sent = codec.decode(change.system) if change.system else {}
     system = {"lastObserved": change.time, "runId": NO_RUN, "lastRunId": NO_RUN, **sent}
@@ -77,7 +79,10 @@ def shrinking(message: Message) -> Iterator[Json]:
 def _events(registry: Registry, transition: Transition) -> list[ChangeEvent]:
     change = transition.change
     entity = registry.entities.get(urns.kind_of(change.urn))
-    if entity and change.aspect == entity.key.name:
+    is_key = entity is not None and change.aspect == entity.key.name
+    if transition.successor:
+        return [ChangeEvent(change.urn, "LIFECYCLE", "MERGE", "NONE", "", transition.successor)] if is_key else []
+    if is_key:
         return [_lifecycle(change, "HARD_DELETE" if change.value is None else "CREATE")]
     # A hard delete also drops the status, and that reinstates nothing.
     if change.aspect == "status" and change.value is not None:

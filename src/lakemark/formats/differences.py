@@ -7,14 +7,19 @@ from msgspec import Struct
 
 from lakemark.model import codec, urns
 from lakemark.model.codec import Json
-from lakemark.model.columns import COLUMN_ARRAYS, SCHEMA, column_name
+from lakemark.model.column_types import type_key
+from lakemark.model.columns import COLUMN_ARRAYS, SCHEMA, SUSPECTED_RENAME, column_name, renamed
 from lakemark.model.errors import clip
+from lakemark.model.placement import ALIASES
 from lakemark.model.propagation import BLOCKS
+from lakemark.model.tag_changes import TAG_PROPAGATION, Cause, TagChange, read_tag_change, reason
 
-Verb = Literal["added", "dropped", "changed", "retyped"]
+Verb = Literal["added", "dropped", "changed", "retyped", "renamed", "merged"]
 # Who wrote a value, and when, is said by the change itself.
 _STAMPS = frozenset({"created", "lastModified", "auditStamp", "attribution", "createdOn", "updatedOn", "hash"})
-_BOOKKEEPING = frozenset({"openLineageClock", "browsePaths", "browsePathsV2", "dataPlatformInstance"})
+_BOOKKEEPING = frozenset(
+    {"openLineageClock", "browsePaths", "browsePathsV2", "dataPlatformInstance", "crawlRecord", ALIASES}
+)
 # The aspects that list other entities: what each entry is called, the array, and the field with the entry's URN.
 _LISTS: dict[str, list[tuple[str, str, str | None]]] = {
     "globalTags": [("tag", "tags", "tag")],
@@ -41,12 +46,31 @@ class Difference(Struct):
     after: Any
     # All of that as a short sentence.
     text: str = ""
+    # For a propagated tag, unless the reader may not see it.
+    cause: Cause | None = None
 
 
-def differences(aspect: str, before: bytes | None, after: bytes | None) -> list[Difference]:
+def differences(
+    aspect: str, before: bytes | None, after: bytes | None, renames: Mapping[str, str] | None = None
+) -> list[Difference]:
+    """`renames` has the new paths of columns, by their old ones."""
     if before == after or aspect.endswith("Key") or aspect in _BOOKKEEPING:
         return []
-    return list(_compare(aspect, codec.decode(before or b"{}"), codec.decode(after or b"{}")))
+    if aspect == TAG_PROPAGATION:
+        value = read_tag_change(after or b"")
+        # The rename is told, and the tag has not moved.
+        return [] if value.cause and value.cause.kind == "rename" else [of_tag(value)]
+    names = {column_name(old): column_name(new) for old, new in (renames or {}).items()}
+    return list(_compare(aspect, codec.decode(before or b"{}"), codec.decode(after or b"{}"), names))
+
+
+def of_tag(value: TagChange) -> Difference:
+    change: Verb = "added" if value.is_added else "dropped"
+    return Difference(TAG_PROPAGATION, change, "propagated tag", value.tag, None, None, None, cause=value.cause)
+
+
+def of_merge(other: str) -> Difference:
+    return Difference(ALIASES, "merged", "entity", other, None, None, None)
 
 
 def urns_in(found: Iterable[Difference]) -> set[str]:
@@ -60,12 +84,12 @@ def put_in_words(found: Iterable[Difference], names: Mapping[str, str]) -> None:
         one.text = _sentence(one, names)
 
 
-def _compare(aspect: str, old: Json, new: Json) -> Iterator[Difference]:
+def _compare(aspect: str, old: Json, new: Json, renames: Mapping[str, str]) -> Iterator[Difference]:
     if aspect == "status" and bool(old.get("removed")) != bool(new.pop("removed", False)):
         was = bool(old.get("removed"))
         yield Difference(aspect, "changed", "removed", "", None, was, not was)
     if aspect in COLUMN_ARRAYS:
-        yield from _columns(aspect, old.pop(COLUMN_ARRAYS[aspect], ()), new.pop(COLUMN_ARRAYS[aspect], ()))
+        yield from _columns(aspect, old.pop(COLUMN_ARRAYS[aspect], ()), new.pop(COLUMN_ARRAYS[aspect], ()), renames)
     # The first schema's other fields are boilerplate, and the raw schema says again what the columns say.
     if aspect == SCHEMA and not (old and new):
         return
@@ -78,8 +102,12 @@ def _compare(aspect: str, old: Json, new: Json) -> Iterator[Difference]:
     yield from _fields(aspect, None, *({k: v for k, v in value.items() if k not in skipped} for value in (old, new)))
 
 
-def _columns(aspect: str, before: list[Json], after: list[Json]) -> Iterator[Difference]:
+def _columns(aspect: str, before: list[Json], after: list[Json], renames: Mapping[str, str]) -> Iterator[Difference]:
     olds, news = ({column_name(entry.pop("fieldPath")): entry for entry in entries} for entries in (before, after))
+    for name, former in renamed(olds, news, renames).items():
+        olds[name] = olds.pop(former)
+        if aspect == SCHEMA:
+            yield Difference(aspect, "renamed", "column", name, name, former, name)
     for name in {**news, **olds}:
         old, new = olds.get(name, {}), news.get(name, {})
         old_type, new_type = (_type_of(entry) for entry in (old, new))
@@ -88,7 +116,7 @@ def _columns(aspect: str, before: list[Json], after: list[Json]) -> Iterator[Dif
             if name in olds:
                 continue
             new = {part: new[part] for part in _LISTS if part in new}
-        elif old_type != new_type:
+        elif old_type != new_type and type_key(old_type or "") != type_key(new_type or ""):
             yield Difference(aspect, "retyped", "column", name, name, old_type, new_type)
         for part in ("globalTags", "glossaryTerms"):
             yield from _lists(aspect, part, name, old.pop(part, {}), new.pop(part, {}))
@@ -164,6 +192,15 @@ def _quoted(value: Any, names: Mapping[str, str]) -> str:
 def _sentence(one: Difference, names: Mapping[str, str]) -> str:
     if one.subject == "removed":
         return "soft-deleted" if one.after else "restored"
+    if one.aspect == TAG_PROPAGATION:
+        why = reason(one.cause, is_added=one.change == "added")
+        return f"{one.subject} {names.get(one.name) or _short(one.name)} {one.change}, {why}"
+    if one.aspect == SUSPECTED_RENAME:
+        return f"suspected to be a rename of {one.after}" if one.after else "no longer a suspected rename"
+    if one.change == "merged":
+        return f"{_short(one.name)} merged into it"
+    if one.change == "renamed":
+        return f"column renamed from {one.before} to {one.after}"
     if one.subject == "column":
         types = f"from {one.before} to {one.after}" if one.change == "retyped" else f"({one.before or one.after})"
         return f"column {one.name} {one.change} {types}"

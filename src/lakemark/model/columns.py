@@ -1,6 +1,7 @@
 """Columns live inside their table's aspects, keyed by the raw `fieldPath`."""
 
 import re
+from collections.abc import Collection, Mapping
 
 SCHEMA = "schemaMetadata"
 EDITS = "editableSchemaMetadata"
@@ -16,6 +17,12 @@ def blank_schema(table: str, platform: str) -> dict[str, object]:
     """The required parts of a `schemaMetadata`, besides its fields."""
     other = {"com.linkedin.schema.OtherSchema": {"rawSchema": ""}}
     return {"schemaName": table.split(",")[1], "platform": platform, "version": 0, "hash": "", "platformSchema": other}
+
+
+def renamed(before: Collection[str], after: Collection[str], renames: Mapping[str, str] | None) -> dict[str, str]:
+    """The old name by the new, for those of the renames that show between two lists of columns."""
+    pairs = renames.items() if renames else ()
+    return {new: old for old, new in pairs if old in before and old not in after and new in after and new not in before}
 
 
 def column_name(field_path: str) -> str:

@@ -143,6 +143,10 @@ class Transition(Struct, gc=False):
 
     change: Change
     before: bytes | None
+    # For an aspect that lists columns: the old paths of those that were renamed meanwhile, with the new ones.
+    renames: dict[str, str] | None = None
+    # For a deletion that was only part of a rename or a merge: the URN of what carried on.
+    successor: str | None = None
 
 
 class Aspect(Struct, gc=False):

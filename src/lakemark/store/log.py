@@ -102,6 +102,17 @@ def before(
     return found, len(found) < len(revisions)
 
 
+def newest_first(
+    db: Connection, nodes: Collection[int], aspect: str, after: int, last: int
+) -> Iterator[list[Transition]]:
+    """In pages, newest first: the changes in a range to one aspect of some nodes."""
+    where = "node IN ?list AND aspect = ? AND revision + 0 > ? AND revision + 0 <= ?"
+    sql = f"SELECT revision FROM changes WHERE {where} ORDER BY revision + 0 DESC LIMIT ?"
+    while nodes and (revisions := db.column(sql, list(nodes), aspect, after, last, _HISTORY_CHANGES)):
+        yield (page := _first_page(db, revisions, "DESC"))
+        last = page[-1].change.revision - 1
+
+
 def first_changes(db: Connection, nodes: Collection[int], after: int, last: int) -> list[tuple[int, str, int]]:
     """(node, aspect, revision) for the first change in a range to each aspect of some nodes."""
     where = "node IN ?list AND revision + 0 > ? AND revision + 0 <= ?"

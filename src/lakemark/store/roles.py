@@ -84,6 +84,10 @@ def tag_rules(db: Connection, tags: Collection[int]) -> dict[int, str]:
     return {tag: " and ".join(sorted(rules)) for tag, rules in found.items()}
 
 
+def ruled_tags(db: Connection) -> set[int]:
+    return set(db.column("SELECT DISTINCT node FROM grants WHERE by_tag = 1"))
+
+
 def restrictions(db: Connection) -> list[GrantRow]:
     return _grants(db, "effect = 'only'")
 

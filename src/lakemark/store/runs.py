@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 
 from lakemark.model.records import EXISTING, Change, State
+from lakemark.model.tag_changes import TAG_PROPAGATION
 from lakemark.store import log
 from lakemark.store.database import Connection
 from lakemark.store.tables import CHANGE_COLUMNS, prefixed
@@ -45,7 +46,8 @@ def current_where(db: Connection, wanted: Callable[[bytes], bool]) -> list[Chang
 
 
 def nodes_of(db: Connection, run: str) -> list[int]:
-    return db.column("SELECT DISTINCT node FROM changes WHERE run = ? ORDER BY node DESC", run)
+    sql = "SELECT DISTINCT node FROM changes WHERE run = ? AND aspect <> ? ORDER BY node DESC"
+    return db.column(sql, run, TAG_PROPAGATION)
 
 
 def last_words(db: Connection, run: str, nodes: Collection[int]) -> list[Change]:
@@ -55,7 +57,7 @@ def last_words(db: Connection, run: str, nodes: Collection[int]) -> list[Change]
         " (SELECT max(revision) FROM changes WHERE node IN ?list GROUP BY node, aspect) ORDER BY c.revision",
         list(nodes),
     )
-    return [change for row in rows if (change := Change(*row)).run == run]
+    return [change for row in rows if (change := Change(*row)).run == run and change.aspect != TAG_PROPAGATION]
 
 
 def points_of(db: Connection, run: str, nodes: Collection[int]) -> list[Change]:

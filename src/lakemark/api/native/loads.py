@@ -14,7 +14,7 @@ from lakemark.catalog.ingestion.crawl.job_state import CrawlReport
 from lakemark.catalog.ingestion.crawl.operations import report_of
 from lakemark.catalog.ingestion.csv.export import ExportPage, export_page
 from lakemark.catalog.ingestion.csv.job_state import JobState
-from lakemark.catalog.ingestion.job_records import JobRecord
+from lakemark.catalog.ingestion.job_records import JobRecord, warnings_of
 from lakemark.model import codec
 from lakemark.model.errors import NotFound
 from lakemark.model.records import Caller, iso_time
@@ -32,6 +32,7 @@ class JobView(Struct):
     errors: Annotated[list[Fault], Meta(description="The first 100; `counts.errors` has their number.")]
     stage: Annotated[str | None, Meta(description="What a crawl is doing.")]
     report: Annotated[CrawlReport | None, Meta(description="What a crawl found.")]
+    warnings: Annotated[list[str], Meta(description="Such as for a tag that it took off a table or a column.")]
 
 
 def job_view(caller: Caller, job: JobRecord) -> JobView:
@@ -40,7 +41,16 @@ def job_view(caller: Caller, job: JobRecord) -> JobView:
     state = msgspec.convert(job.state, JobState)
     outcome = state.progress, state.counts, state.examples, state.errors
     stage = job.state.get("stage") if job.status == "running" else None
-    return JobView(job.id, job.kind, iso_time(job.created), job.status, *outcome, stage, report_of(caller, job))
+    return JobView(
+        job.id,
+        job.kind,
+        iso_time(job.created),
+        job.status,
+        *outcome,
+        stage,
+        report_of(caller, job),
+        warnings_of(caller, job),
+    )
 
 
 @get("/v1/jobs/{job_id:str}", responses=problems(404))

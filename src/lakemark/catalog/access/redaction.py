@@ -15,6 +15,7 @@ from lakemark.model.definitions import Type
 from lakemark.model.records import Aspect, Change, Transition
 from lakemark.model.registry import AspectType, Registry
 from lakemark.model.schema import shape_of
+from lakemark.model.tag_changes import TAG_PROPAGATION, read_tag_change
 
 _URN = re.compile(rb'("urn:li:([A-Za-z0-9_]+):[^"\\]*+(?:\\.[^"\\]*+)*+")')
 # A platform's name is in the URN of each of its datasets.
@@ -23,6 +24,7 @@ _VOCABULARY = _PLATFORM | {kind.encode() for kind in access.VOCABULARY}
 # Optional in the model, but an entry of column lineage says nothing without them.
 _ESSENTIAL = ("upstreams", "downstreams")
 _BLANK_SCHEMA = {"com.linkedin.schema.OtherSchema": {"rawSchema": ""}}
+_UNKNOWN_ACTOR = "urn:li:corpuser:unknown"
 _LOST: Any = object()
 # (node, aspect, value).
 Value = tuple[int, str, bytes | None]
@@ -82,15 +84,35 @@ def visible_transitions(authorizer: Authorizer, registry: Registry, found: list[
     """Without those of hidden nodes, and those that changed only hidden parts."""
     if authorizer.sees_everything:
         return found
+    places = {one.change.revision: place for place, one in enumerate(found)}
     seen = authorizer.visible_ids({one.change.node for one in found})
     found = [one for one in found if one.change.node in seen]
+    of_tags = _visible_tag_changes(authorizer, [one.change for one in found if one.change.aspect == TAG_PROPAGATION])
+    found = [one for one in found if one.change.aspect != TAG_PROPAGATION]
     pairs = [(one.change.node, one.change.aspect, body) for one in found for body in (one.change.value, one.before)]
     bodies = redacted(authorizer, registry, pairs)
-    return [
+    of_aspects = [
         Transition(structs.replace(one.change, value=value), before)
         for one, value, before in zip(found, bodies[::2], bodies[1::2], strict=True)
         if (value, before) == (one.change.value, one.before) or _decoded(value) != _decoded(before)
     ]
+    return sorted(of_aspects + of_tags, key=lambda one: places[one.change.revision])
+
+
+def _visible_tag_changes(authorizer: Authorizer, changes: list[Change]) -> list[Transition]:
+    """A cause that names anything hidden is left out whole, with its writer and its run."""
+    values = [read_tag_change(change.value or b"") for change in changes]
+    hidden = authorizer.hidden_urns(
+        {urn for one in values for urn in (one.tag, *(one.cause.urns if one.cause else ()))}
+    )
+    found = []
+    for change, value in zip(changes, values, strict=True):
+        if value.cause is None or not hidden.isdisjoint(value.cause.urns):
+            value.cause = None
+            change = structs.replace(change, value=codec.encode(value), actor=_UNKNOWN_ACTOR, run=None)
+        if value.tag not in hidden:
+            found.append(Transition(change, None))
+    return found
 
 
 def _value_of(change: Change) -> Value:

@@ -19,6 +19,7 @@ from lakemark.model.writes import Batch, Proposal, Receipt
 from lakemark.store import aspects, graph, nodes
 from lakemark.store.commit import commit
 from lakemark.store.commit.columns import rename_columns
+from lakemark.store.commit.tag_audit import TagAudit
 from lakemark.store.commit.workspace import Workspace
 
 P = ParamSpec("P")
@@ -36,6 +37,7 @@ class Editor(Transaction):
     def __init__(self, transaction: Transaction) -> None:
         super().__init__(unfiltered(transaction), transaction.registry, transaction.caller, transaction.authorizer)
         self.warnings = transaction.warnings
+        self._audit = TagAudit(self.authorizer.visible_ids)
         # None deletes the aspect.
         self._pending: dict[tuple[str, str], Json | None] = {}
         self._statements: list[Proposal] = []
@@ -106,7 +108,7 @@ class Editor(Transaction):
         if self.caller.limited:
             write_guard.check_targets(self._db, self.authorizer, batch.writes)
             inspect = partial(write_guard.check_commit, self.authorizer)
-        receipt = commit(self._db, self.registry, [batch], inspect)[0]
+        receipt = commit(self._db, self.registry, [batch], inspect, self._audit)[0]
         self.warnings += receipt.warnings
         return receipt
 
@@ -191,6 +193,7 @@ class Editor(Transaction):
         for stored in described:
             self._loaded[stored.node.urn] = {}
         if described:
+            self._audit.join_next_two()
             self._commit([writes.delete(stored.node.urn) for stored in described])
         for stored in described:
             for aspect in stored.aspects if stored.node.urn in moves else ():

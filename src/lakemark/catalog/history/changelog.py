@@ -7,10 +7,10 @@ from functools import partial
 from msgspec import Struct
 
 from lakemark.catalog.access.authorizer import require_admin
-from lakemark.catalog.access.redaction import visible_transitions
 from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.history.transitions import readable
 from lakemark.catalog.search.index_state import Lag
 from lakemark.model import limits
 from lakemark.model.budgets import Budget, Turns
@@ -32,8 +32,7 @@ class Changes(Struct):
 
 def _page(revision: int, limit: int, snapshot: Snapshot) -> Changes:
     found = log.after(unfiltered(snapshot), revision, limit)
-    visible = visible_transitions(snapshot.authorizer, snapshot.registry, found)
-    return Changes(visible, snapshot.head(), found[-1].change.revision if found else revision)
+    return Changes(readable(snapshot, found), snapshot.head(), found[-1].change.revision if found else revision)
 
 
 class Changelog:
@@ -79,7 +78,7 @@ class Changelog:
         def read(after: int, snapshot: Snapshot) -> int:
             page = log.history(unfiltered(snapshot), node.id, aspects, after) if (node := snapshot.find(urn)) else []
             found = [one for one in page if one.change.time <= until]
-            for one in visible_transitions(snapshot.authorizer, snapshot.registry, found):
+            for one in readable(snapshot, found):
                 visit(one)
             return found[-1].change.revision if found else after
 

@@ -8,11 +8,14 @@ from msgspec import Struct
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
-from lakemark.catalog.history.timeline import Outcome, PageMeter, ever_existed, name_what_differs
+from lakemark.catalog.history.tag_differences import tag_differences
+from lakemark.catalog.history.timeline import Outcome, PageMeter, column_names, ever_existed, name_what_differs
 from lakemark.formats.differences import Difference, differences
 from lakemark.model import urns
-from lakemark.model.records import Aspect, Node
-from lakemark.store import aspects, log, nodes, purges
+from lakemark.model.columns import COLUMN_ARRAYS
+from lakemark.model.records import Aspect, Node, State
+from lakemark.model.tag_changes import TAG_PROPAGATION
+from lakemark.store import aspects, former_names, log, nodes, purges
 
 # Up to this size a subtree's changes are looked up; those of a larger one are picked out of the log.
 _SMALL_SUBTREE = 20_000
@@ -117,24 +120,50 @@ def _compared(
         for at in (first, second)
     )
     trees = [snapshot.authorizer.visible_values(tree, first) for tree in trees]
+    renames = _renames(snapshot, [id_ for id_ in ids if touched[id_].keys() & COLUMN_ARRAYS], first, second)
+    tags = tag_differences(snapshot, [id_ for id_ in ids if TAG_PROPAGATION in touched[id_]], first, second)
+    # A renamed column is compared with what it was under its old name.
+    for former in snapshot.load(_formers(snapshot, ids - blank - trees[0].keys(), first, purged), names, first):
+        olds.setdefault(former.node.parent or 0, {}).update(former.aspects)
+    own_names = column_names(snapshot, column) if column else set()
     for id_ in (id_ for id_ in touched if id_ in ids):
         was, is_ = (id_ in tree and tree[id_].exists for tree in trees)
-        if not (was or is_):
+        if not (was or is_ or (id_ in tags and id_ in trees[1])):
             continue
-        tree = trees[is_]
+        tree = trees[is_ or not was]
         node, path = tree[id_], [link.name for link in (*nodes.ancestors_in(tree, tree[id_]), tree[id_])]
-        listed = _between(olds.get(id_, {}), news.get(id_, {})) if is_ else []
+        listed = _between(olds.get(id_, {}), news.get(id_, {}), renames.get(id_)) if is_ else []
+        listed += tags.get(id_, ())
         outcome: Outcome = "changed" if was == is_ or node.kind == urns.COLUMN else "created" if is_ else "deleted"
+        if outcome == "deleted" and id_ in trees[1] and trees[1][id_].state == State.ALIAS:
+            outcome = "merged"
         if column is not None and id_ != column.id:
-            node, path, listed = column, [*path, column.name], [one for one in listed if one.column == column.name]
+            node, path, listed = column, [*path, column.name], [one for one in listed if one.column in own_names]
         if listed or id_ in blank or outcome != "changed":
             changed = Changed(node.urn, node.kind, node.name, path, "purged" if id_ in blank else outcome, listed)
             yield min(touched[id_].values()), changed
 
 
-def _between(old: Mapping[str, Aspect], new: Mapping[str, Aspect]) -> list[Difference]:
+def _formers(snapshot: Snapshot, ids: set[int], at: int, purged: set[int]) -> list[Node]:
+    """The columns that have become these nodes, unless their values at a revision were purged."""
+    db = unfiltered(snapshot)
+    aliases = {node.id: node for node in nodes.aliases_of(db, ids) if node.kind == urns.COLUMN} if ids else {}
+    return [aliases[id_] for id_, was in nodes.by_ids(db, aliases, at).items() if purged.isdisjoint((id_, was.parent))]
+
+
+def _renames(snapshot: Snapshot, tables: list[int], first: int, second: int) -> dict[int, dict[str, str]]:
+    spans = [(id_, min(first, second), max(first, second)) for id_ in tables]
+    return {
+        id_: paths if first < second else {new: old for old, new in paths.items()}
+        for (id_, _, _), paths in former_names.renamed_columns(unfiltered(snapshot), spans).items()
+    }
+
+
+def _between(old: Mapping[str, Aspect], new: Mapping[str, Aspect], renames: dict[str, str] | None) -> list[Difference]:
     return [
-        one
-        for name in sorted({*old, *new})
-        for one in differences(name, *(held[name].change.value if name in held else None for held in (old, new)))
+        one for name in sorted({*old, *new}) for one in differences(name, _body(old, name), _body(new, name), renames)
     ]
+
+
+def _body(held: Mapping[str, Aspect], name: str) -> bytes | None:
+    return held[name].change.value if name in held else None

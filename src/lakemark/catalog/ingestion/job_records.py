@@ -25,7 +25,7 @@ from lakemark.store.database import Connection
 from lakemark.store.jobs import JobEvent, JobRecord
 from lakemark.store.store import Store
 
-__all__ = ["JobEvent", "JobRecord", "JobRecords", "caller_of"]
+__all__ = ["JobEvent", "JobRecord", "JobRecords", "caller_of", "warnings_of"]
 _CALLER = "caller"
 # Where the secrets that jobs were given are sealed, each under its ticket. No node has this id.
 TICKETS = 0
@@ -138,6 +138,14 @@ def if_open(db: Connection, caller: Caller, job: JobRecord | None) -> JobRecord 
     if job is None or not caller.limited or job.actor == caller.name:
         return job
     return job if Authorizer(db, caller).rights_of([job.subject])[job.subject] & Right.MANAGE else None
+
+
+def warnings_of(caller: Caller, job: JobRecord) -> list[str]:
+    """They name what the job's sender sees, so those who only manage its subject get their number."""
+    listed, count = job.state.get("warnings", []), job.state.get("warning_count", 0)
+    if count and caller.limited and job.actor != caller.name:
+        return [f"warnings that only the job's sender and admins may read: {count:,}"]
+    return [*listed, *([f"and {count - len(listed):,} more"] if count > len(listed) else [])]
 
 
 def _external(db: Connection, caller: Caller, token: str) -> JobRecord:

@@ -14,6 +14,7 @@ from lakemark.catalog.secrets.vault import Secrets
 from lakemark.formats.webhook_payloads import new_secret
 from lakemark.model.errors import Invalid, NotFound, TooLarge, clip
 from lakemark.model.records import Caller
+from lakemark.model.tag_changes import TAG_PROPAGATION
 from lakemark.store import log, secrets, webhooks
 from lakemark.store.database import Connection
 from lakemark.store.store import Store
@@ -116,7 +117,7 @@ class Webhooks:
         """A misspelt filter would select nothing, and nobody would be told."""
         registry = self._store.registry
         for aspect in selection.aspects:
-            if aspect not in registry.aspects:
+            if aspect not in registry.aspects and aspect != TAG_PROPAGATION:
                 raise Invalid(f'aspects: there is no aspect "{clip(aspect)}"')
         for prefix in selection.urn_prefixes:
             if not prefix.startswith("urn:"):

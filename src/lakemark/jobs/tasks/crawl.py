@@ -48,7 +48,8 @@ class CrawlTask(Task):
     state_type = CrawlState
 
     def _work(self, system: Node) -> None:
-        settings, self.state = msgspec.convert(self._job.settings, CrawlSettings), CrawlState(stage="reading")
+        settings = msgspec.convert(self._job.settings, CrawlSettings)
+        self.state = CrawlState(stage="reading", warnings=self.state.warnings, warning_count=self.state.warning_count)
         try:
             address = self._read(lambda snapshot: self._catalog.crawls.address_for(snapshot, system, settings))
         except KeyUnavailable as error:

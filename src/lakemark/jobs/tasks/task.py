@@ -100,6 +100,8 @@ class Task(ABC):
             self._leader.confirm(unfiltered(edit))
             if work is not None:
                 work(edit)
+                edit.flush()
+                self.state.warn(edit.warnings)
             jobs.update(unfiltered(edit), self._job.id, "running", self.state)
 
         self._check_stop()

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from lakemark.model.findings import Report
 from lakemark.model.records import BLANK
+from lakemark.model.tag_changes import TAG_PROPAGATION
 from lakemark.store import purges
 from lakemark.store.checks.stretch import Stretch, decoded
 from lakemark.store.database import Connection
@@ -65,7 +66,7 @@ def _replay(stretch: Stretch) -> tuple[dict[tuple[int, str], tuple[int, int]], s
         f" WHERE node >= {min(stretch.nodes)} AND node <= {max(stretch.nodes)} ORDER BY node, aspect, revision"
     )
     for node, aspect, revision, version, previous, length in rows:
-        if node not in stretch.nodes:
+        if node not in stretch.nodes or aspect == TAG_PROPAGATION:
             continue
         held = unreplaced[node, aspect]
         old = held.pop(previous, None)

@@ -11,6 +11,7 @@ from lakemark.store.commit.defaults import add_browse_paths, add_platforms
 from lakemark.store.commit.edges import update_edges
 from lakemark.store.commit.external_ids import update_external_ids
 from lakemark.store.commit.staging import Stager
+from lakemark.store.commit.tag_audit import TagAudit
 from lakemark.store.commit.tag_propagation import propagate_tags
 from lakemark.store.commit.tree import update_tree
 from lakemark.store.commit.validation import validate
@@ -19,7 +20,11 @@ from lakemark.store.database import Connection
 
 
 def commit(
-    db: Connection, registry: Registry, batches: Sequence[Batch], inspect: Callable[[Workspace], None] | None = None
+    db: Connection,
+    registry: Registry,
+    batches: Sequence[Batch],
+    inspect: Callable[[Workspace], None] | None = None,
+    audit: TagAudit | None = None,
 ) -> list[Receipt]:
     """Apply batches, in order, inside the caller's write transaction. If it raises, roll back.
 
@@ -45,6 +50,7 @@ def commit(
         inspect(work)
     stager.book.flush()
     update_access(work)
+    (audit or TagAudit()).record(work)
     for start, receipt in staged:
         receipt.warnings += [text for at, text in work.warnings if start < at <= receipt.revision]
         receipt.revision = work.head

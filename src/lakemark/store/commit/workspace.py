@@ -100,6 +100,7 @@ class Workspace:
         self.meant: dict[str, str] = {}
         self._absent: set[str] = set()
         self._changes: list[Row] = []
+        self._stored_head = self.head
         self._stored_aspects: dict[tuple[int, str], Held] = {}
         # (node, aspect) for the writes that undo a run.
         self.rolled_back: set[tuple[int, str]] = set()
@@ -282,9 +283,18 @@ class Workspace:
             found.setdefault(node, set()).add(aspect)
         return found
 
+    def author_of(self, revision: int) -> Author:
+        """Of one of this commit's changes."""
+        *_, actor, _, run, _, _ = self._changes[revision - self.start - 1]
+        return Author(actor, run)
+
+    def flush_log(self) -> None:
+        self.db.insert(tables.CHANGES, self._changes[self._stored_head - self.start :])
+        self._stored_head = self.head
+
     def flush(self) -> None:
         db = self.db
-        db.insert(tables.CHANGES, self._changes)
+        self.flush_log()
         db.insert(tables.NODES, list(map(astuple, self.new_nodes)))
         replaced = [(old, self.by_id[id_]) for id_, old in self.replaced.items()]
         db.insert(tables.NODES, [astuple(new) for _, new in replaced], replace=True)

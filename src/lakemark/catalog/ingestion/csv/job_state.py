@@ -8,7 +8,7 @@ from lakemark.model.structures import Fault, RelationRow, StructureRow
 LOAD, PATCH = "load", "patch"
 # The spooled file of a request that came as JSON. A CSV is spooled under the name of its part.
 BODY = "body"
-_EXAMPLES = 20
+_EXAMPLES, _WARNINGS = 20, 100
 
 
 class JobSettings(Struct, omit_defaults=True):
@@ -47,11 +47,18 @@ class JobState(Struct):
     errors: list[Fault] = []
     # How many chunks are stored. It is saved with each, so a resumed job goes on from there.
     chunks: int = 0
+    # The first of those that its commits gave, such as for a tag that left a column.
+    warnings: list[str] = []
+    warning_count: int = 0
 
     @property
     def seen(self) -> int:
         """How many of the upload's rows are done."""
         return sum(self.counts[outcome] for outcome in ("added", "changed", "unchanged"))
+
+    def warn(self, warnings: list[str]) -> None:
+        self.warnings += warnings[: _WARNINGS - len(self.warnings)]
+        self.warning_count += len(warnings)
 
     def count(self, outcome: str, external_id: str) -> None:
         self.counts[outcome] += 1

@@ -101,6 +101,11 @@ def version(db: Connection, current: Aspect, number: int) -> Aspect | None:
     return Aspect(_kept(Change(*rows[0])), current.created_time, current.created_actor)
 
 
+def holders(db: Connection, name: str) -> list[int]:
+    """The nodes that have an aspect. No index leads with the name, so this reads every row."""
+    return db.column("SELECT node FROM aspects WHERE aspect = ?", name)
+
+
 def count(db: Connection, name: str, urn_like: str) -> int:
     total: int = db.value(
         "SELECT count(*) FROM aspects a JOIN nodes n ON n.id = a.node WHERE a.aspect = ?"

@@ -6,11 +6,24 @@ from litestar import Router
 from litestar.response import Response
 
 from lakemark.api.door import STATUSES, Door
-from lakemark.web import admin, assets, edit_forms, entity, history, home, lineage, login, search, sources, vocabulary
+from lakemark.web import (
+    admin,
+    assets,
+    duplicates,
+    edit_forms,
+    entity,
+    history,
+    home,
+    lineage,
+    login,
+    search,
+    sources,
+    vocabulary,
+)
 from lakemark.web.forms import refuse_forgery
 from lakemark.web.pages import HEADERS, error_page
 
-_MODULES = (home, search, entity, edit_forms, lineage, history, vocabulary, sources, admin, login, assets)
+_MODULES = (home, search, entity, edit_forms, lineage, history, vocabulary, sources, duplicates, admin, login, assets)
 
 
 class _WebDoor(Door):

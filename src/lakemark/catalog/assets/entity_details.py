@@ -84,7 +84,7 @@ def details_of(snapshot: Snapshot, urn: str, as_of: Moment | None, find: str, wi
     return EntityDetails(
         subject,
         aspects,
-        _properties(snapshot, aspects, at),
+        properties_in(snapshot, aspects, at),
         [NamedUrn(urn, name) for urn, name in domains.items()],
         _annotations(snapshot, node, at),
         columns,
@@ -93,7 +93,7 @@ def details_of(snapshot: Snapshot, urn: str, as_of: Moment | None, find: str, wi
     )
 
 
-def _properties(snapshot: Snapshot, aspects: dict[str, Json], at: int | None) -> dict[str, object]:
+def properties_in(snapshot: Snapshot, aspects: dict[str, Json], at: int | None) -> dict[str, object]:
     assigned = aspects.get("structuredProperties", {}).get("properties", ())
     names = names_of(snapshot, [entry["propertyUrn"] for entry in assigned], at)
     found: dict[str, object] = {

@@ -144,6 +144,9 @@ def _rename(edit: Editor, identity: CrawlIdentity, table: SourceTable) -> None:
     current = identity.home.urns_of("dataset", table.key)
     edit.update(match.urn, ALIASES, urns=known, former=[urn for urn in (match.urn, *known) if urn not in current])
     edit.update(match.urn, SUSPECTED_RENAME, formerPath=rename.former if rename.is_suspected else None)
+    # A merge holds a table in its schema, which it may now be leaving.
+    if (schema := identity.matches[table.schema,].node) is None or schema.id != match.node.parent:
+        edit.update(match.urn, PLACEMENT, parent=None)
     # Another source may have deleted it under its old name, and the crawl's own word has not changed.
     if match.node.state != State.LIVE:
         Source(edit, sources.CRAWL).say(match.urn, "status", {})

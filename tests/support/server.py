@@ -105,7 +105,7 @@ class Server(Api):
         python = Path(sys.prefix, "connectors", "bin", "python")
         if not python.exists():
             pytest.skip("needs DataHub's connectors; scripts/install-connectors installs them")
-        sink = {"type": "datahub-rest", "config": {"server": self.url}}
+        sink = {"type": "datahub-rest", "config": {"server": self.url, "token": self.token}}
         (self.folder / "recipe.yml").write_text(json.dumps({"source": {"type": type_, "config": config}, "sink": sink}))
         return self._run((python, DATAHUB[1], "ingest", "-c", "recipe.yml", "--no-progress"))
 

@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 from lakemark.cli.main import app
 from tests.support.api import ok
+from tests.support.build import column, dataset, schema, upstreams
 
 STRUCTURES = "external_id;name;group;type;description\ndb;db;g;Database;\ndb/t;t;g;Table;Orders\n"
 FIELDS = "external_id;field_name;type;nullable\ndb/t;z;int;no\ndb/t;a;text;yes\n"
@@ -135,3 +136,13 @@ def test_a_mixed_up_command_line_says_what_to_type(arguments, advice):
     result = CliRunner().invoke(app, ["load", *arguments.split()])
     assert result.exit_code == 2
     assert advice in " ".join(result.output.replace("│", " ").split())
+
+
+def test_a_load_prints_the_tags_that_it_takes_off_columns(server):
+    load(server, "--create-system")
+    source, mart = server.found("a", kind="schemaField")[0], dataset("mart")
+    lineage = upstreams(columns=[(source, column(mart, "a"))])
+    server.write((mart, "schemaMetadata", schema("a")), (mart, "upstreamLineage", lineage))
+    ok(server.post("/v1/tags", {"urn": source, "add": ["pii"], "propagate": True}))
+    output = load(server, fields=FIELDS.replace("db/t;a;text;yes\n", "")).stderr
+    assert 'warning: the tag "pii" left mart.a, because' in output

@@ -12,7 +12,7 @@ from datahub_actions.action.action import Action
 from datahub_actions.pipeline.pipeline import Pipeline
 
 from lakemark.formats.stream_schemas import CHANGE_TOPICS, FAILED, PLATFORM, TIMESERIES, VERSIONED
-from tests.support.build import column, dataset, described, field, schema, tags, terms
+from tests.support.build import column, dataset, described, field, schema, tags, terms, upstreams
 from tests.support.kafka import open_brokers, wait_for_publisher
 from tests.support.server import Server, wait_until
 
@@ -159,7 +159,7 @@ def test_the_enforcer_locks_a_dataset_when_a_pii_field_appears(tmp_path):
     def is_locked(urn):
         return server.aspect(urn, "confidentiality") == {"confidential": True}
 
-    customers, staff, products, gone = map(dataset, ("customers", "staff", "products", "gone"))
+    customers, staff, products, gone, mart = map(dataset, ("customers", "staff", "products", "gone", "mart"))
     command = [Path(sys.executable).with_name("datahub-actions"), "actions", "-c", ENFORCER / "pipeline.yaml"]
     with Server(tmp_path) as server:
         server.write(*((urn, "schemaMetadata", schema("id")) for urn in (customers, staff)))
@@ -175,6 +175,11 @@ def test_the_enforcer_locks_a_dataset_when_a_pii_field_appears(tmp_path):
                 assert (is_locked(customers), is_locked(staff)) == (True, False)
                 server.write((column(staff, "id"), "glossaryTerms", terms("Classification.PII")))
                 wait_until(lambda: is_locked(staff))
+                # A field that is pii only by lineage.
+                server.write(("urn:li:tag:PII", "details", {"customProperties": {"propagate": "true"}}))
+                fed = upstreams(columns=[(column(customers, "email"), column(mart, "contact"))])
+                server.write((mart, "schemaMetadata", schema("contact")), (mart, "upstreamLineage", fed))
+                wait_until(lambda: is_locked(mart))
             finally:
                 enforcer.terminate()
         assert not is_locked(products)

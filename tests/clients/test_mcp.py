@@ -5,6 +5,10 @@ import re
 from itertools import pairwise
 
 import pytest
+from datahub.ingestion.graph.client import DataHubGraph
+from datahub.ingestion.graph.config import DatahubClientConfig
+from datahub.metadata.urns import Urn
+from datahub.sdk import DataHubClient, FilterDsl
 
 from tests.support.api import ok
 from tests.support.assistant import GUIDE, assistant_of
@@ -208,3 +212,19 @@ def test_descriptions_are_replaced_and_appended_to_and_have_a_history(call, serv
     history = json.dumps(call("get_aspect_history", urns=TARGET, aspect_names="editableDatasetProperties"))
     assert '"One"' in history
     assert '"One and two"' in history
+
+
+def test_a_propagated_tag_is_shown_and_found(call, server):
+    name, urn = "order_key", "urn:li:tag:order_key"
+    ok(server.post("/v1/tags", {"urn": column(DETAILS, "order_id"), "add": [name], "propagate": True}))
+    assert ok(server.get("/v1/tags", urn=column(HISTORY, "order_id")))["tags"][0]["origin"] == "propagated"
+    (field,) = call("list_schema_fields", urn=HISTORY, keywords=["order_id"], limit=1)["fields"]
+    assert name in field["tags"]
+    hits = urns_in(call("search", filter=f"tag = {urn}", num_results=50))
+    assert {DETAILS, HISTORY} <= set(hits) and SOURCE not in hits
+    with DataHubGraph(DatahubClientConfig(server=server.url)) as graph:
+        assert set(DataHubClient(graph=graph).search.get_urns(filter=FilterDsl.tag([urn]))) == set(
+            map(Urn.from_string, hits)
+        )
+    ok(server.post("/v1/tags", {"urn": DETAILS, "add": [name]}))
+    assert urn in [one["tag"]["urn"] for one in call("get_entities", urns=[HISTORY])[0]["tags"]["tags"]]

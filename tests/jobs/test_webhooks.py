@@ -24,7 +24,7 @@ from lakemark.jobs.followers import webhook_batches
 from lakemark.jobs.followers import webhooks as courier
 from lakemark.model.errors import Invalid, SetupError
 from tests.support.api import ok
-from tests.support.build import dataset, described, job, tags
+from tests.support.build import dataset, described, job, tags, upstreams
 from tests.support.in_process import open_site
 from tests.support.server import wait_until
 
@@ -461,3 +461,15 @@ def test_a_malformed_url_is_refused_without_being_quoted(start):
     with pytest.raises(Invalid) as refusal:
         Target.parse(f"{start}/hunter2")
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_tag_that_reaches_many_tables_is_delivered_in_bounded_batches(site, receiver, monkeypatch):
+    monkeypatch.setattr(webhook_batches, "BATCH_CHANGES", 4)
+    marts = [dataset(f"mart{number}") for number in range(10)]
+    site.write(described(ORDERS), *((mart, "upstreamLineage", upstreams(ORDERS)) for mart in marts))
+    hook = subscribe(site, receiver.url, aspects=["tagPropagation"])
+    ok(site.post("/v1/tags", {"urn": ORDERS, "add": ["pii"], "propagate": True}))
+    caught_up(site, hook)
+    told = [(one["urn"], one["value"]["change"], one["value"]["cause"]["urn"]) for one in receiver.changes()]
+    assert told == [(mart, "added", ORDERS) for mart in marts]
+    assert max(len(json.loads(call.body)["changes"]) for call in receiver.calls) == 4

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from lakemark.model.records import Change, Transition, iso_time
 
@@ -19,6 +19,9 @@ class ChangeView(Struct):
     actor: str
     time: Annotated[str, Meta(description="ISO 8601, in UTC.")]
     run: str | None
+    successor: Annotated[
+        str | UnsetType, Meta(description="For a deletion in a rename or a merge: what carried on.")
+    ] = UNSET
 
 
 def raw_json(value: bytes | None) -> Raw | None:
@@ -41,4 +44,5 @@ def view_of(transition: Transition) -> ChangeView:
         change.actor,
         iso_time(change.time),
         change.run,
+        transition.successor or UNSET,
     )

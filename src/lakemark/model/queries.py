@@ -4,6 +4,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+# For a criterion's `or_fields`, with EQUAL: an entity's tags of any origin, and its columns' propagated ones.
+EFFECTIVE_TAGS, PROPAGATED_COLUMN_TAGS = "effectiveTags", "propagatedFieldTags"
+
 
 class Condition(StrEnum):
     EQUAL = "EQUAL"

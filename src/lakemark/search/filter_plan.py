@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from lakemark.model import limits, urns
 from lakemark.model.errors import Invalid, UnknownAspect, clip
@@ -54,7 +54,15 @@ def _is_about_tree(criterion: Criterion) -> bool:
 
 
 class FilterPlanner:
-    def __init__(self, registry: Registry, fields: Fields, node_ids: Mapping[str, int]) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        fields: Fields,
+        node_ids: Mapping[str, int],
+        unindexed: Mapping[str, Callable[[Sequence[str]], Clause]],
+    ) -> None:
+        """`unindexed` has more fields, each with the clause for what has one of some values in it."""
+        self._unindexed = unindexed
         self.fields = fields
         self._registry = registry
         self._node_ids = node_ids
@@ -100,7 +108,11 @@ class FilterPlanner:
     def _criterion(self, criterion: Criterion) -> Clause:
         # As in DataHub, a field that does not exist has no values.
         fields = filter(None, map(self.fields.find, (criterion.field, *criterion.or_fields)))
-        clause = any_of(*(self._positive(field, criterion) for field in fields))
+        others = [self._unindexed[name] for name in criterion.or_fields if name in self._unindexed]
+        clause = any_of(
+            *(self._positive(field, criterion) for field in fields),
+            *(having(criterion.values) for having in others if criterion.condition is Condition.EQUAL),
+        )
         return Not(clause) if criterion.negated else clause
 
     def _positive(self, field: str, criterion: Criterion) -> Clause:

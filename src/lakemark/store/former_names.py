@@ -1,10 +1,10 @@
 """What the tree's past says of renames and merges, which the log shows only as one thing going and another coming."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from lakemark.model import urns
-from lakemark.model.records import Change, State
+from lakemark.model.records import Change, Node, State, Transition
 from lakemark.store import log, nodes
 from lakemark.store.database import Connection
 
@@ -37,8 +37,17 @@ def renamed_columns(db: Connection, spans: Collection[Span]) -> dict[Span, dict[
     return dict(found)
 
 
-def successors(db: Connection, deletions: Collection[Change]) -> dict[int, int]:
-    """By revision, for the deletions that were only part of a rename or a merge: the node that carried on."""
+def note_successors(db: Connection, found: list[Transition], by_ids: Callable[[set[int]], dict[int, Node]]) -> None:
+    """Mark the deletions that were only part of a rename or a merge. `by_ids` gives the nodes that may be named."""
+    ids = _successors(db, [one.change for one in found if one.change.value is None])
+    named = by_ids(set(ids.values()))
+    for one in found:
+        if successor := named.get(ids.get(one.change.revision, 0)):
+            one.successor = successor.urn
+
+
+def _successors(db: Connection, deletions: Collection[Change]) -> dict[int, int]:
+    """By revision, the node that carried on."""
     now = nodes.by_ids(db, {change.node for change in deletions})
     past = defaultdict(list)
     for id_, *row in (

@@ -103,6 +103,12 @@ def reached(db: Connection, ids: Collection[int], at: int | None = None) -> set[
     )
 
 
+def reached_columns(db: Connection, tables: Collection[int]) -> set[int]:
+    """Those of some tables' columns to which lineage has carried any tag."""
+    where = "parent IN ?list AND kind || '' = 'schemaField' AND EXISTS (SELECT 1 FROM flows WHERE node = nodes.id)"
+    return {row[0] for row in db.many("id", f"nodes WHERE {where}", list(tables))}
+
+
 def sources(db: Connection, ids: Collection[int], tags: Collection[int], at: int | None = None) -> set[Pair]:
     """Which of the tags the nodes carry directly."""
     where = f"source IN ?list AND role = {EdgeKind.TAG}"

@@ -16,7 +16,7 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.ingestion.crawl.operations import Registration, report_of
 from lakemark.catalog.ingestion.csv.job_state import JobSettings, JobState
 from lakemark.catalog.ingestion.csv.submit import PARTS, check_headers, submit_load
-from lakemark.catalog.ingestion.job_records import JobRecord
+from lakemark.catalog.ingestion.job_records import JobRecord, warnings_of
 from lakemark.model import codec, limits
 from lakemark.model.addresses import URL, ConnectionFailed
 from lakemark.model.descriptions import properties_of
@@ -131,6 +131,7 @@ async def job(request: Call) -> Reply:
     values = {
         "state": _with_state(found)[1],
         "report": report_of(request.caller, found),
+        "warnings": warnings_of(request.caller, found),
         "system": system if system and system.is_present else None,
     }
     return await page(request, "job", job=found, **values)

@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+from lakemark.catalog.core.merging import merge
+from lakemark.model.records import Caller
 from tests.catalog.governance.test_tag_propagation import (
     TABLES,
     A,
@@ -159,7 +161,6 @@ def test_a_ruled_tag_that_is_detached_or_left_behind_by_a_move_is_warned_of(tmp_
     with secured_site(tmp_path) as admin:
         admin.write(*((urn, "containerProperties", {"name": urn.rpartition(":")[2]}) for urn in (vault, yard)))
         admin.write((A, "container", {"container": vault}), (vault, "globalTags", tags("secret", "plain")))
-        admin.role("outsiders", ("read", "urn:li:tag:secret", "deny"))
         admin.role("others", ("read", "secret", "deny"))
         moved = admin.try_write((A, "container", {"container": yard}))
         assert warnings(moved) == ['the tag "secret" left a, because a was moved']
@@ -182,6 +183,18 @@ def test_a_limited_user_learns_nothing_of_a_hidden_cause(tmp_path):
         pages = [ok(analyst.get("/v1/history")), ok(analyst.get("/v1/diff", **{"from": start}))]
         read = json.dumps([pages, analyst.changes(), events(analyst, 0)])
         assert not any(hidden in read for hidden in (A, B, "a.x", "b.x", "secret-run"))
+
+
+def test_the_rename_of_a_hidden_column_is_hidden(tmp_path):
+    with secured_site(tmp_path) as admin:
+        say(admin, "db", (A, "schemaMetadata", schema("id", "old_secret")))
+        tag(admin, column(A, "old_secret"), "pii", propagate=True)
+        analyst = admin.user("analyst", ("read", METALAKE), ("read", "pii", "deny"))
+        start = admin.head()
+        say(admin, "db", (A, "schemaMetadata", schema("id", "new_secret")))
+        assert "column renamed from old_secret to new_secret" in history(admin, A)
+        read = [history(analyst, A), diff(analyst, A, start), analyst.changes(), events(analyst, 0)]
+        assert "_secret" not in json.dumps(read)
 
 
 def test_a_writer_s_warning_names_nothing_hidden(tmp_path):
@@ -222,9 +235,6 @@ def test_a_rename_through_gravitino_is_no_lapse(chain):
 
 
 def test_a_merged_table_s_history_is_that_of_the_one_that_stays(chain):
-    from lakemark.catalog.core.merging import merge
-    from lakemark.model.records import Caller
-
     keep = dataset("keep")
     chain.write((keep, "schemaMetadata", schema("x", "y")), (B, "globalTags", tags("gold")))
     before, start = history(chain, B), chain.head()
@@ -240,6 +250,7 @@ def test_a_merged_table_s_history_is_that_of_the_one_that_stays(chain):
     assert not [text for text in news if "tag" in text and "dropped" in text]
     assert set(tag_events(chain, start)) == {(keep, "ADD"), (column(keep, "x"), "ADD")}
     assert "HARD_DELETE" not in {one["operation"] for one in events(chain, start)}
+    assert {one["successor"] for one in chain.changes(start) if one["type"] == "DELETE"} == {keep}
     outcomes = {one["urn"]: one["change"] for one in ok(chain.get("/v1/diff", **{"from": start}))["entities"]}
     assert (outcomes[B], outcomes[keep]) == ("merged", "changed")
 

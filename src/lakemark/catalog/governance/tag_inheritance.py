@@ -14,6 +14,7 @@ from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.model import urns
 from lakemark.model.records import Caller, Node
 from lakemark.store import graph, tag_propagation
 
@@ -73,6 +74,30 @@ def effective_tags(snapshot: Snapshot, urn: str, as_of: Moment | None = None, pa
             visible = snapshot.by_ids(path, at)
             one.via = [visible[id_] for id_ in path if id_ in visible] + one.via
     return found
+
+
+def indirect_tags(snapshot: Snapshot, wanted: list[str]) -> dict[str, list[EffectiveTag]]:
+    """By URN, the inherited and propagated ones, without their paths, in a fixed number of statements."""
+    found = snapshot.by_urns(wanted)
+    chains = list(snapshot.ancestor_chains(list(found.values())))
+    carried = tags_carried(snapshot, {node.id: node for chain in chains for node in chain}.values())
+    return {
+        urn: [one for one in inherit(chain, carried) if one.origin != "direct"]
+        for urn, chain in zip(found, chains, strict=True)
+    }
+
+
+def propagated_to_columns(snapshot: Snapshot, tables: list[str]) -> dict[str, dict[str, list[EffectiveTag]]]:
+    """The same for what lineage has brought to columns: by the URN of their table, and by their paths."""
+    found = snapshot.by_urns(tables)
+    reached = snapshot.by_ids(tag_propagation.reached_columns(unfiltered(snapshot), [n.id for n in found.values()]))
+    carried = tags_carried(snapshot, reached.values())
+    by_table: dict[int | None, dict[str, list[EffectiveTag]]] = defaultdict(dict)
+    for column in reached.values():
+        if parts := urns.split_column(column.urn):
+            tags = [one for one in inherit([column], carried) if one.has_flowed]
+            by_table[column.parent][urns.unescape(parts[1])] = tags
+    return {urn: by_table[node.id] for urn, node in found.items()}
 
 
 def _in_one_statement(snapshot: Snapshot, urn: str) -> list[EffectiveTag] | None:

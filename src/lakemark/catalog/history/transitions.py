@@ -17,9 +17,5 @@ def readable(snapshot: Snapshot, found: list[Transition]) -> list[Transition]:
     }
     for span, renames in former_names.renamed_columns(db, spans).items():
         spans[span].renames = renames
-    successors = former_names.successors(db, [one.change for one in found if one.change.value is None])
-    visible = snapshot.by_ids(set(successors.values()))
-    for one in found:
-        if successor := visible.get(successors.get(one.change.revision, 0)):
-            one.successor = successor.urn
+    former_names.note_successors(db, found, snapshot.by_ids)
     return found

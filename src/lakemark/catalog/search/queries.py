@@ -12,20 +12,16 @@ from lakemark.catalog.core.entities import assemble
 from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.paging import Scrolls, Window
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.core.unfiltered import unfiltered
-from lakemark.catalog.governance.tags import unrenamed
 from lakemark.catalog.search.index_state import IndexState
-from lakemark.model import codec, urns
+from lakemark.catalog.search.tag_clauses import tag_fields, tagged
+from lakemark.model import codec
 from lakemark.model.errors import Invalid
 from lakemark.model.queries import Facets, Search
 from lakemark.model.records import Caller, Entity
-from lakemark.search.clauses import EVERYTHING, Clause, Not, Plan, Terms, all_of, any_of
-from lakemark.search.documents import keyword
+from lakemark.search.clauses import EVERYTHING, Not, Plan, Terms, all_of
 from lakemark.search.engine import Hits, Index, IndexFailure
-from lakemark.search.fields import OWN_TAGS
 from lakemark.search.filter_plan import IS_REMOVED, FilterPlanner, containers_named
 from lakemark.search.text_plan import plan_text
-from lakemark.store import graph, nodes, tag_propagation
 
 # Most searches never ask for a second page, so a first page up to this size stores no scroll: its cursor
 # lists the hits that were shown, and the second page freezes all the others.
@@ -149,12 +145,12 @@ class Searches:
             *([search.under] if search.under else []),
         }
         ids = {urn: node.id for urn, node in snapshot.by_urns(named).items()}
-        filters = FilterPlanner(snapshot.registry, self._index.documents.fields, ids)
+        filters = FilterPlanner(snapshot.registry, self._index.documents.fields, ids, tag_fields(snapshot))
         scope = all_of(
             filters.kinds(search.kinds) if search.kinds else Not(filters.kinds(self._internal)),
             EVERYTHING if search.include_removed else Not(IS_REMOVED),
             *map(filters.filter, (search.filter, *search.also)),
-            *(_tagged(snapshot, tags) for tags in (search.tags, search.also_tags) if tags),
+            *(tagged(snapshot, tags) for tags in (search.tags, search.also_tags) if tags),
             Terms("above", (ids.get(search.under, 0),)) if search.under else EVERYTHING,
         )
         sort, facets = filters.sort(search.sort), filters.facets(search.facets)
@@ -170,24 +166,6 @@ class Searches:
 
         hits = attempt(typos=False)
         return attempt(typos=True) if search.forgive_typos and search.text and not hits.total else hits
-
-
-def _tagged(snapshot: Snapshot, names: Sequence[str]) -> Clause:
-    """Tagged directly or by lineage, or below something that is.
-
-    A name means the tags of that name in every metalake.
-    """
-    tags = [tag for name in names for tag in snapshot.tags(None, name)]
-    tags += unrenamed(snapshot, [urns.make("tag", urns.escape(name)) for name in names])
-    tags += snapshot.by_urns([name for name in names if name.startswith("urn:li:tag:")]).values()
-    ids = [tag.id for tag in tags if tag.is_present]
-    spellings = [node.urn for node in (*snapshot.by_ids(ids).values(), *nodes.aliases_of(unfiltered(snapshot), ids))]
-    reached = tuple({node for node, _ in tag_propagation.of_tags(unfiltered(snapshot), ids)})
-    return any_of(
-        Terms("keywords", tuple(keyword(OWN_TAGS, urn) for urn in spellings)),
-        Terms("id", reached),
-        Terms("above", (*graph.tagged_above_columns(unfiltered(snapshot), ids), *reached)),
-    )
 
 
 def _entities(

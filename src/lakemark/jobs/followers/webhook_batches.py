@@ -1,12 +1,14 @@
 """Cutting a webhook's next batch from the log."""
 
+from functools import partial
+
 from msgspec import Struct
 
 from lakemark.formats.change_views import type_of
 from lakemark.formats.webhook_payloads import body_of
 from lakemark.model import urns
 from lakemark.model.records import Change, Transition
-from lakemark.store import log
+from lakemark.store import former_names, log, nodes
 from lakemark.store.database import Connection
 from lakemark.store.webhooks import Selection, Webhook
 
@@ -37,6 +39,7 @@ def next_batch(db: Connection, webhook: Webhook) -> WebhookBatch:
                 break
             chosen.append(transition)
         end = change.revision
+    former_names.note_successors(db, chosen, partial(nodes.by_ids, db))
     # The time of creation tells apart the webhooks of two catalogs that share a receiver.
     message_id = f"msg_{webhook.created}_{webhook.id}_{webhook.replays}_{webhook.position}_{end}"
     return WebhookBatch(message_id, body_of(webhook.id, chosen) if chosen else None, end, end >= log.head(db))

@@ -152,3 +152,14 @@ def test_a_schedule_crawls_when_due_and_ends_with_its_system(shop, alter):
     assert shop.sql("SELECT due > 0 FROM schedules")[0][0]
     ok(shop.request("DELETE", "/api/metalakes/default/catalogs/shop?force=true"))
     assert shop.sql("SELECT system FROM schedules") == []
+
+
+def test_a_crawl_reports_the_tags_that_it_takes_off_columns(shop, alter):
+    ok(shop.post("/v1/tags", {"urn": EMAIL, "add": ["pii"], "propagate": True}))
+    alter("ALTER TABLE Customers RENAME email TO mail")
+    assert crawl(shop, "shop")["warnings"] == []
+    alter("DROP VIEW spending; CREATE VIEW spending AS SELECT city AS who, id AS spent FROM customers")
+    job = crawl(shop, "shop")
+    edge = "shop.main.Customers.mail → shop.main.spending.who"
+    assert job["warnings"] == [f'the tag "pii" left shop.main.spending.who, because the lineage {edge} was removed']
+    assert edge in shop.get(f"/ui/jobs/{job['id']}").text

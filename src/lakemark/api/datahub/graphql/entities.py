@@ -6,6 +6,7 @@ from typing import Any
 from lakemark.api.datahub.graphql.context import OTHER, Context, Ref
 from lakemark.api.datahub.graphql.mapping import Resolvers
 from lakemark.api.datahub.graphql.searching import window
+from lakemark.api.datahub.graphql.tags import fields_with_tags
 from lakemark.catalog.governance.owners import SYSTEM_ROLE_PREFIX, SYSTEM_ROLES
 from lakemark.model import limits, urns
 from lakemark.model.codec import Json
@@ -64,8 +65,9 @@ async def _schema(context: Context, source: Ref, version: int | None = None) -> 
     ((_, raw),) = schema["platformSchema"].items()
     text = next((value for name, value in raw.items() if name.lower().endswith("schema") and name != "keySchema"), None)
 
-    def fields() -> list[Json]:
-        return [{**one, "schemaFieldEntity": urns.column(source.urn, one["fieldPath"])} for one in schema["fields"]]
+    async def fields() -> list[Json]:
+        listed = schema["fields"] if version else await fields_with_tags(context, source.urn, schema["fields"])
+        return [{**one, "schemaFieldEntity": urns.column(source.urn, one["fieldPath"])} for one in listed]
 
     shown = raw if "valueSchema" in raw else text and {"schema": text}
     return {"dataset": source.urn, **schema, "fields": fields, "platformSchema": shown}

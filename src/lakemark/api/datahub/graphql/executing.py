@@ -20,6 +20,7 @@ from lakemark.api.datahub.graphql.mutations import MUTATIONS
 from lakemark.api.datahub.graphql.properties import PROPERTIES
 from lakemark.api.datahub.graphql.quality import QUALITY
 from lakemark.api.datahub.graphql.searching import SEARCHING
+from lakemark.api.datahub.graphql.tags import TAG_FIELDS
 from lakemark.api.door import STATUSES
 from lakemark.model import codec, limits
 from lakemark.model.budgets import Turns
@@ -35,7 +36,7 @@ _TURNS = Turns(limits.TURNS_OF_CALLER)
 @lru_cache(maxsize=2)
 def schema_of(registry: Registry) -> tuple[GraphQLSchema, dict[str, str]]:
     types = type_names(registry)
-    resolvers = {**ENTITIES, **SEARCHING, **BROWSING, **LINEAGE, **MUTATIONS, **PROPERTIES, **QUALITY}
+    resolvers = {**ENTITIES, **SEARCHING, **BROWSING, **LINEAGE, **MUTATIONS, **PROPERTIES, **QUALITY, **TAG_FIELDS}
     return build_schema(registry, types, resolvers), types
 
 

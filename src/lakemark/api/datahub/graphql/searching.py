@@ -13,7 +13,7 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
-from lakemark.model.queries import Condition, Criterion, Filter, Search, SortKey
+from lakemark.model.queries import EFFECTIVE_TAGS, PROPAGATED_COLUMN_TAGS, Condition, Criterion, Filter, Search, SortKey
 from lakemark.model.records import Entity, Node, State
 
 # What a search with no types finds. `datahub delete` by filter acts on this, so columns and systems are not in it.
@@ -35,10 +35,10 @@ _FACETS = {
 }
 # The one order that the MCP server offers. Operations are a timeseries, which is not indexed.
 _SORTS = {"lastOperationTime": "lastModifiedAt"}
-# As in DataHub, a filter on a tag or term also finds the tables that have it on a column.
+# As in DataHub, a filter on a tag or term also finds the tables that have it on a column. A tag of any origin counts.
 _ON_COLUMNS = {
-    "tags": ("fieldTags", "editedFieldTags"),
-    "fieldTags": ("editedFieldTags",),
+    "tags": ("fieldTags", "editedFieldTags", EFFECTIVE_TAGS, PROPAGATED_COLUMN_TAGS),
+    "fieldTags": ("editedFieldTags", PROPAGATED_COLUMN_TAGS),
     "glossaryTerms": ("fieldGlossaryTerms", "editedFieldGlossaryTerms"),
     "fieldGlossaryTerms": ("editedFieldGlossaryTerms",),
 }

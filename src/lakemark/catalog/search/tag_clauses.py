@@ -1,0 +1,51 @@
+"""Finding by effective tags. The index holds only the direct ones, so the rest comes from the store."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.governance.tags import unrenamed
+from lakemark.model import urns
+from lakemark.model.queries import EFFECTIVE_TAGS, PROPAGATED_COLUMN_TAGS
+from lakemark.search.clauses import Clause, Terms, any_of
+from lakemark.search.documents import keyword
+from lakemark.search.fields import OWN_TAGS
+from lakemark.store import graph, nodes, tag_propagation
+
+
+def tagged(snapshot: Snapshot, names: Sequence[str]) -> Clause:
+    """A name is a tag's URN, or means the tags of that name in every metalake."""
+    tags = [tag for name in names for tag in snapshot.tags(None, name)]
+    tags += unrenamed(snapshot, [urns.make("tag", urns.escape(name)) for name in names])
+    return _carrying(snapshot, [*names, *(tag.urn for tag in tags)])
+
+
+def tag_fields(snapshot: Snapshot) -> dict[str, Callable[[Sequence[str]], Clause]]:
+    """For each field of a filter that the index lacks: what has one of some tags, given by their URNs."""
+    return {EFFECTIVE_TAGS: partial(_carrying, snapshot), PROPAGATED_COLUMN_TAGS: partial(_with_columns, snapshot)}
+
+
+def _carrying(snapshot: Snapshot, tags: Sequence[str]) -> Clause:
+    """Tagged directly or by lineage, or below something that is."""
+    db, ids = unfiltered(snapshot), _ids(snapshot, tags)
+    spellings = [node.urn for node in (*snapshot.by_ids(ids).values(), *nodes.aliases_of(db, ids))]
+    reached = tuple({node for node, _ in tag_propagation.of_tags(db, ids)})
+    return any_of(
+        Terms("keywords", tuple(keyword(OWN_TAGS, urn) for urn in spellings)),
+        Terms("id", reached),
+        Terms("above", (*graph.tagged_above_columns(db, ids), *reached)),
+    )
+
+
+def _with_columns(snapshot: Snapshot, tags: Sequence[str]) -> Clause:
+    """A hidden column does not make its table a hit."""
+    db = unfiltered(snapshot)
+    reached = {node for node, _ in tag_propagation.of_tags(db, _ids(snapshot, tags))}
+    columns = nodes.owners_of_columns(db, snapshot.authorizer.visible_ids(reached))
+    return Terms("id", tuple({table for _, table in columns}))
+
+
+def _ids(snapshot: Snapshot, tags: Sequence[str]) -> list[int]:
+    found = snapshot.by_urns([urn for urn in tags if urn.startswith("urn:li:tag:")])
+    return [tag.id for tag in found.values() if tag.is_present]

@@ -4,12 +4,22 @@ import pytest
 from openlineage.client import OpenLineageClient
 from openlineage.client import event_v2 as ol
 from openlineage.client.facet_v2 import column_lineage_dataset as lineage
-from openlineage.client.facet_v2 import documentation_job, parent_run, schema_dataset, sql_job
+from openlineage.client.facet_v2 import (
+    documentation_job,
+    ownership_dataset,
+    parent_run,
+    schema_dataset,
+    sql_job,
+    symlinks_dataset,
+    tags_dataset,
+)
+from openlineage.client.facet_v2 import lifecycle_state_change_dataset as lifecycle
+from openlineage.client.naming import dataset as naming
 from openlineage.client.uuid import generate_new_uuid
 from requests import HTTPError
 
-from tests.support.build import column
-from tests.support.openlineage import column_names, job_urn, neighbours, run_urn, urn
+from tests.support.build import column, dataset
+from tests.support.openlineage import column_names, job_urn, neighbours, run_urn, tag_names, urn
 from tests.support.secured import ADMIN_TOKEN
 from tests.support.server import Server
 
@@ -76,3 +86,24 @@ def test_a_wrong_key_is_refused(server):
     with pytest.raises(HTTPError, match="401"):
         client_of(server, "wrong").emit(ol.JobEvent(eventTime=NOON, job=ol.Job("prod", "refused")))
     assert not server.exists(job_urn("refused"))
+
+
+def test_the_client_s_names_symlinks_tags_owners_and_renames_are_understood(server):
+    client = client_of(server, endpoint="openapi/openlineage/api/v1/lineage")
+    files, old, new = naming.S3("lake", "orders"), *(naming.Hive("metastore", "9083", "sales", n) for n in ("a", "b"))
+    link = symlinks_dataset.Identifier(old.get_namespace(), old.get_name(), "TABLE")
+    facets = {
+        "symlinks": symlinks_dataset.SymlinksDatasetFacet([link]),
+        "tags": tags_dataset.TagsDatasetFacet([tags_dataset.TagsDatasetFacetFields("gold", "true")]),
+        "ownership": ownership_dataset.OwnershipDatasetFacet([ownership_dataset.Owner("team:data")]),
+    }
+    renamed = lifecycle.LifecycleStateChangeDatasetFacet(
+        lifecycle.LifecycleStateChange.RENAME, lifecycle.PreviousIdentifier(old.get_name(), old.get_namespace())
+    )
+    for named, own in ((files, facets), (new, {"lifecycleStateChange": renamed})):
+        sent = ol.StaticDataset(named.get_namespace(), named.get_name(), facets=own)
+        client.emit(ol.DatasetEvent(eventTime=NOON, dataset=sent))
+    stored = server.entity(dataset("lake/orders", "s3"))
+    assert (stored["urn"], stored["aspects"]["datasetProperties"]["name"]) == (dataset("sales.a"), "sales.b")
+    assert stored["aspects"]["ownership"]["owners"][0]["owner"] == "urn:li:corpGroup:data"
+    assert tag_names(server, dataset("sales.b")) == ["gold"]

@@ -4,22 +4,19 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Raw, Struct, field
 
+from lakemark.formats.openlineage_facets import ABSENT, FacetReader, Labels, Lifecycle, Name, QualifiedName
 from lakemark.formats.openlineage_names import locate
 from lakemark.model import codec, limits
 from lakemark.model.errors import Invalid, TooLarge, clip
 from lakemark.model.locations import Location
 
-Name = Annotated[str, Meta(pattern=r"^\s*[^\s\x00][^\x00]*$", max_length=limits.URN_CHARS)]
+# It can be blank, as that of an index which pandas has written. Such a column is left out.
+_ColumnName = Annotated[str, Meta(pattern=r"^[^\x00]*$", max_length=limits.URN_CHARS)]
 RunState = Literal["START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"]
 # Tags do not follow a column edge whose operation has this word.
 MASKING = "MASKING"
-
-
-class QualifiedName(Struct):
-    namespace: Name
-    name: Name
 
 
 class _Transformation(Struct):
@@ -29,7 +26,7 @@ class _Transformation(Struct):
 
 
 class _InputField(QualifiedName):
-    field: Name
+    field: _ColumnName
     transformations: list[_Transformation] | None = None
 
 
@@ -40,11 +37,11 @@ class _OutputField(Struct, rename="camel"):
 
 
 class _ColumnLineage(Struct):
-    fields: dict[Name, _OutputField] | None = None
+    fields: dict[_ColumnName, _OutputField] | None = None
 
 
 class _Field(Struct):
-    name: Name
+    name: _ColumnName | None = None
     type: str | None = None
     description: str | None = None
     fields: "list[_Field] | None" = None
@@ -62,6 +59,10 @@ class _DatasetFacets(Struct, rename="camel"):
     schema: _Schema | None = None
     documentation: _Documentation | None = None
     column_lineage: _ColumnLineage | None = None
+    symlinks: Raw = ABSENT
+    lifecycle_state_change: Raw = ABSENT
+    tags: Raw = ABSENT
+    ownership: Raw = ABSENT
 
 
 class _Dataset(QualifiedName):
@@ -81,6 +82,8 @@ class _JobFacets(Struct, rename="camel"):
     documentation: _Documentation | None = None
     sql: _Sql | None = None
     job_type: _JobType | None = None
+    tags: Raw = ABSENT
+    ownership: Raw = ABSENT
 
 
 class _Job(QualifiedName):
@@ -134,6 +137,10 @@ class Dataset(NamedTuple):
     description: str | None
     columns: list[Column]
     derivations: list[Derivation]
+    # Its other names.
+    links: list[Location]
+    lifecycle: Lifecycle
+    labels: Labels
 
 
 class EventJob(NamedTuple):
@@ -142,6 +149,7 @@ class EventJob(NamedTuple):
     type: str | None
     description: str | None
     sql: str | None
+    labels: Labels
 
 
 class EventRun(NamedTuple):
@@ -158,6 +166,12 @@ class Event(NamedTuple):
     run: EventRun | None
     inputs: list[Dataset]
     outputs: list[Dataset]
+    warnings: list[str]
+
+    @property
+    def is_done(self) -> bool:
+        """Whether what it describes has happened."""
+        return self.run is None or self.run.state == "COMPLETE"
 
     @property
     def locations(self) -> list[Location]:
@@ -165,20 +179,30 @@ class Event(NamedTuple):
         return list(dict.fromkeys([*(dataset.location for dataset in (*self.outputs, *self.inputs)), *sources]))
 
 
-def read_event(body: bytes) -> Event:
+def read_event(body: bytes | Raw) -> Event:
     sent = codec.parse(body, _Event, "the event")
-    time = _time(sent.event_time)
+    time, reader = _time(sent.event_time), FacetReader()
     if sent.run is None and (sent.event_type or (sent.schema_url or "").endswith("/RunEvent")):
         raise Invalid("a run event needs run.runId")
     if sent.job is None:
         if sent.dataset is None or sent.run:
             raise Invalid('an event needs a "job", or else a "dataset" and no "run"')
-        return Event(time, None, None, [], [_dataset(sent.dataset)._replace(derivations=[])])
-    inputs, outputs = ([_dataset(one) for one in side or ()] for side in (sent.inputs, sent.outputs))
-    event = Event(time, _job(sent.job), _run(sent.run, sent.event_type) if sent.run else None, inputs, outputs)
-    if (count := max(len(event.locations), len(inputs) + len(outputs))) > limits.EVENT_DATASETS:
+        event = Event(time, None, None, [], [_dataset(sent.dataset, reader)._replace(derivations=[])], reader.warnings)
+    else:
+        inputs, outputs = ([_dataset(one, reader) for one in side or ()] for side in (sent.inputs, sent.outputs))
+        run = _run(sent.run, sent.event_type) if sent.run else None
+        event = Event(time, _job(sent.job, reader), run, inputs, outputs, reader.warnings)
+    listed = [*event.inputs, *event.outputs]
+    if (count := max(len(event.locations), len(listed), sum(len(one.links) for one in listed))) > limits.EVENT_DATASETS:
         raise TooLarge(f"the event names {count:,} datasets; the limit is {limits.EVENT_DATASETS:,}")
     return event
+
+
+def split_batch(body: bytes) -> list[Raw]:
+    found = codec.parse(body, list[Raw], "the batch")
+    if len(found) > limits.BATCH_EVENTS:
+        raise TooLarge(f"the batch has {len(found):,} events; the limit is {limits.BATCH_EVENTS:,}")
+    return found
 
 
 def _time(text: str) -> datetime:
@@ -194,7 +218,7 @@ def _run(run: _Run, state: RunState | None) -> EventRun:
     return EventRun(run.run_id.strip(), state or "OTHER", parent.run.run_id.strip() if parent else None)
 
 
-def _job(job: _Job) -> EventJob:
+def _job(job: _Job, reader: FacetReader) -> EventJob:
     facets = job.facets or _JobFacets()
     kind = facets.job_type or _JobType()
     return EventJob(
@@ -203,10 +227,11 @@ def _job(job: _Job) -> EventJob:
         " ".join(filter(None, (kind.integration, kind.job_type))) or None,
         facets.documentation.description if facets.documentation else None,
         facets.sql.query if facets.sql else None,
+        reader.labels(facets.tags, facets.ownership),
     )
 
 
-def _dataset(dataset: _Dataset) -> Dataset:
+def _dataset(dataset: _Dataset, reader: FacetReader) -> Dataset:
     facets = dataset.facets or _DatasetFacets()
     columns = {column.path: column for column in _columns((facets.schema or _Schema()).fields or (), ())}
     if len(columns) > limits.TABLE_FIELDS:
@@ -215,18 +240,29 @@ def _dataset(dataset: _Dataset) -> Dataset:
         Derivation(name, locate(source.namespace, source.name), source.field, operation)
         for name, output in ((facets.column_lineage or _ColumnLineage()).fields or {}).items()
         for source in output.input_fields
+        if name.strip() and source.field.strip()
         if (operation := _operation(source.transformations or (), output.transformation_type)) is not None
     ]
     description = facets.documentation.description if facets.documentation else None
-    return Dataset(locate(dataset.namespace, dataset.name), description, list(columns.values()), derivations)
+    return Dataset(
+        locate(dataset.namespace, dataset.name),
+        description,
+        list(columns.values()),
+        derivations,
+        reader.links(facets.symlinks),
+        reader.lifecycle(facets.lifecycle_state_change),
+        reader.labels(facets.tags, facets.ownership),
+    )
 
 
 def _columns(fields: Sequence[_Field], above: tuple[str, ...]) -> Iterator[Column]:
     if len(above) > limits.JSON_DEPTH:
         raise Invalid(f"a schema's fields are nested more than {limits.JSON_DEPTH} levels deep")
     for one in fields:
-        yield Column(".".join((*above, one.name)), one.type or "", one.description)
-        yield from _columns(one.fields or (), (*above, one.name))
+        path = (*above, one.name if one.name and one.name.strip() else "")
+        if path[-1]:
+            yield Column(".".join(filter(None, path)), one.type or "", one.description)
+        yield from _columns(one.fields or (), path)
 
 
 def _operation(transformations: Sequence[_Transformation], overall: str | None) -> str | None:

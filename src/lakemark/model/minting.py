@@ -9,6 +9,7 @@ from msgspec import Struct
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, clip
+from lakemark.model.locations import SERVERLESS, Location
 
 SETTINGS = "systemSettings"
 # The further servers and platform instances by which tools know a system.
@@ -88,3 +89,29 @@ class Minter(Struct, frozen=True):
     def _names(self, path: Sequence[str]) -> list[str]:
         names = [self.database, *path] if self.database else path
         return [name.lower() if self.lower_case else name for name in names]
+
+
+def server_minter(location: Location) -> Minter:
+    """For a server that no system stands for."""
+    return _minter_on(location.platform, "" if location.platform in SERVERLESS else location.server)
+
+
+def event_urn(location: Location) -> str:
+    """The URN that says which server a table is on."""
+    return server_minter(location).asset("dataset", [*filter(None, [location.scope]), *location.path])
+
+
+def plain_urn(location: Location) -> str:
+    """The URN that DataHub's connector gives it by default."""
+    return _minter_on(location.platform, "").asset("dataset", location.path)
+
+
+def former_urn(location: Location) -> str:
+    """The URN that the first release gave it."""
+    if location.former is None:
+        return event_urn(location)
+    return _minter_on(*location.former[:2]).asset("dataset", location.former[2:])
+
+
+def _minter_on(platform: str, server: str) -> Minter:
+    return Minter.of(Minter(urns.escape(platform), urns.escape(server)).system, {})

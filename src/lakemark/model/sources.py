@@ -40,9 +40,16 @@ def pipeline_of(system: SystemMetadata | None) -> tuple[str, bool]:
 
 
 def ingestion(name: str, is_curated: bool = False) -> str:
-    if len(name) > _NAME_CHARS or not name.isprintable():
-        name = hashlib.sha256(name.encode()).hexdigest()[:16]
-    return f"{SourceKind.FILE if is_curated else SourceKind.DATABASE}:ingestion:{name}"
+    return f"{SourceKind.FILE if is_curated else SourceKind.DATABASE}:ingestion:{_storable(name)}"
+
+
+def job(namespace: str, name: str) -> str:
+    """What an OpenLineage job says of itself, of its lineage, and of tags and owners."""
+    return f"{EVENTS}:{_storable(f'{name} in {namespace}')}"
+
+
+def _storable(name: str) -> str:
+    return name if len(name) <= _NAME_CHARS and name.isprintable() else hashlib.sha256(name.encode()).hexdigest()[:16]
 
 
 def attributed_to(entry: object) -> str | None:
@@ -59,6 +66,8 @@ def label(source: str) -> str:
     """For people to read."""
     known = {PEOPLE: "a person", EARLIER: "an earlier write", CRAWL: "the crawl", CSV: "a CSV load"}
     name = source.split(":", 2)[-1]
+    if source.startswith(f"{EVENTS}:"):
+        return f"the job {name}"
     return (known | {EVENTS: "OpenLineage events"}).get(source) or (
         f'the ingestion "{name}"' if name else "an ingestion"
     )

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from lakemark.model.errors import Unavailable
+from lakemark.model.errors import LakemarkError, Unavailable
 from lakemark.store.tables import SqlTable
 
 Row = tuple[Any, ...]
@@ -76,6 +76,20 @@ class Connection(ABC):
         except BaseException:
             self.rollback()
             raise
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Inside a write: if this part raises, it is undone, and the transaction can go on."""
+        self.rows("SAVEPOINT part")
+        try:
+            yield
+        except Unavailable:
+            raise
+        except LakemarkError:
+            self.rows("ROLLBACK TO SAVEPOINT part")
+            self.rows("RELEASE SAVEPOINT part")
+            raise
+        self.rows("RELEASE SAVEPOINT part")
 
 
 class Locks(ABC):

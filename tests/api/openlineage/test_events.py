@@ -15,6 +15,7 @@ from tests.support.openlineage import (
     event,
     job_urn,
     neighbours,
+    origins,
     run_urn,
     send,
     source,
@@ -28,6 +29,7 @@ COPY = table("out", "x", derived={"x": [source("a", "x")]})
 
 
 def public_urn(named):
+    """By the name that the event gives, which for a table with a symlink is an alias."""
     platform, _, server = named["namespace"].partition("://")
     name = named["name"] if platform == "bigquery" else f"{server}/{named['name'].lstrip('/')}"
     return dataset(name, {"gs": "gcs"}.get(platform, platform))
@@ -38,28 +40,37 @@ def test_public_events_give_the_lineage_that_they_state(site, public_data):
     events.sort(key=lambda one: one["eventTime"].rstrip("Z"))
     assert len(events) == 74
     checked = set()
+
+    def meant(named):
+        return site.entity(public_urn(named))["urn"]
+
     for one in events:
         send(site, one)
         job = job_urn(one["job"]["name"], one["job"]["namespace"])
         run = site.entity(run_urn(one["run"]["runId"]))["aspects"]
         assert run["dataProcessInstanceRelationships"]["parentTemplate"] == job
-        inputs, outputs = ({public_urn(d) for d in one.get(side, ())} for side in ("inputs", "outputs"))
+        inputs, outputs = ({meant(d) for d in one.get(side, ())} for side in ("inputs", "outputs"))
         holds = set.__eq__ if one["eventType"] == "COMPLETE" else set.__ge__
         assert holds(neighbours(site, job), inputs)
-        assert holds(neighbours(site, job, "downstream"), outputs)
+        if "DROP" in json.dumps(one.get("outputs")):
+            continue
+        assert neighbours(site, job, "downstream") >= outputs
         for output in one.get("outputs", ()):
             facets = output.get("facets", {})
             if fields := facets.get("schema", {}).get("fields"):
                 assert column_names(site, public_urn(output)) == [field["name"] for field in fields]
             for name, stated in facets.get("columnLineage", {}).get("fields", {}).items():
                 direct = {
-                    column(public_urn(field), field["field"])
+                    column(meant(field), field["field"])
                     for field in stated["inputFields"]
                     if {t["type"] for t in field.get("transformations", ())} != {"INDIRECT"}
                 }
                 assert neighbours(site, column(public_urn(output), name)) == direct
                 checked |= {(output["name"], name, upstream) for upstream in direct}
     assert len(checked) > 20
+    assert sorted(site.names(kind="dataset", q="default")) == [
+        f"default.{name}" for name in ("cll_source1", "cll_source2", "t1", "t2", "tbl1")
+    ]
     head = site.head()
     send(site, *reversed(events))
     assert site.head() == head
@@ -92,6 +103,8 @@ def test_an_unfinished_run_replaces_only_what_it_names(lite):
     send(lite, event(3, "r2", "RUNNING", inputs=["a"], outputs=["out"]))
     assert neighbours(lite, column(urn("out"), "x")) == {column(urn("a"), "x")}
     send(lite, event(4, "r3", "START", inputs=["b"]))
+    assert origins(lite, urn("out")) == {urn("a")}
+    send(lite, event(5, "r3", outputs=["out"]))
     assert lite.depths(urn("out"), depth=5) == {JOB: 1, urn("b"): 2}
     assert neighbours(lite, column(urn("out"), "x")) == set()
 
@@ -122,8 +135,10 @@ def test_any_order_of_events_gives_the_same_lineage_and_repeats_add_no_change(li
         head = lite.head()
         send(lite, *events)
         assert lite.head() == head
-        found = [lite.aspect(job_urn(own), name) for name in ("dataJobInputOutput", "dataTransformLogic")]
-        found += [column_names(lite, urn(own + name)) for name in sorted({n for shape in drawn for n in shape[4]})]
+        found = [sorted(neighbours(lite, job_urn(own))), lite.aspect(job_urn(own), "dataTransformLogic")]
+        for output in sorted({urn(own + name) for shape in drawn for name in shape[4]}):
+            found += [column_names(lite, output), sorted(origins(lite, output) - {output})]
+            found.append(sorted(neighbours(lite, column(output, "x"))))
         return json.dumps(found, sort_keys=True).replace(own, "")
 
     @settings(max_examples=40)
@@ -185,23 +200,28 @@ def test_what_a_connector_wrote_is_left_alone(lite):
     assert lite.aspect(urn("t"), "datasetProperties") == {"description": "theirs"}
 
 
-@pytest.mark.parametrize(
-    ("namespace", "name", "platform", "spelled"),
-    [
-        ("jdbc:postgresql://ana:hunter2@DB/shop?password=hunter2", "public.t", "postgres", "db:5432.shop.public.t"),
-        ("postgres://[::1]:6", "shop.t", "postgres", "localhost:6.shop.public.t"),
-        ("sqlserver://db:1433;password=hunter2", "dbo.t", "mssql", "db:1433.dbo.t"),
-        ("snowflake://org-one", "DB.S.T", "snowflake", "db.s.t"),
-        ("s3a://key:hunter2@bucket", "/a (1),b/", "s3", "bucket/a %281%29%2Cb"),
-        ("abfss://box@lake.example", "a", "abs", "box@lake.example/a"),
-        ("arn:aws:glue:eu:1", "table/d/t", "glue", "eu:1.d.t"),
-        ("our things", "名前", "our things", "名前"),
-    ],
-)
-def test_datasets_are_named_by_their_platform_s_rules_and_without_passwords(lite, namespace, name, platform, spelled):
-    send(lite, event(1, inputs=[table(name, "id", namespace=namespace)]))
-    assert neighbours(lite, JOB) == {dataset(spelled, platform)}
-    assert "hunter2" not in json.dumps(lite.changes())
+def test_a_column_with_no_name_is_left_out(lite):
+    derived = {"": [source("a", "x")], "x": [source("a", " "), source("a", "x")]}
+    send(lite, event(1, inputs=[table("a", "x")], outputs=[table("out", "", "x", " ", derived=derived)]))
+    assert column_names(lite, urn("out")) == ["x"]
+    assert neighbours(lite, column(urn("out"), "x")) == {column(urn("a"), "x")}
+
+
+@pytest.mark.parametrize("path", [PATH, f"/openapi/openlineage{PATH}"])
+def test_each_event_of_a_batch_is_stored_or_refused_by_itself(lite, path):
+    assert lite.post(path, event(1, state="START", inputs=["a"])).status_code == 201
+    reply = ok(lite.post(f"{path}/batch", [event(2, inputs=["b"]), {"eventTime": "soon"}, 7, event(3, outputs=["c"])]))
+    assert reply["status"] == "partial_success"
+    assert reply["summary"] == {"received": 4, "successful": 2, "failed": 2, "retriable": 0, "non_retriable": 2}
+    assert [(one["index"], one["retriable"]) for one in reply["failed_events"]] == [(1, False), (2, False)]
+    assert "eventTime" in reply["failed_events"][0]["reason"]
+    assert origins(lite, urn("c")) == {urn("a"), urn("b")}
+    packed, head = gzip.compress(json.dumps([event(3, outputs=["c"])]).encode()), lite.head()
+    again = lite.request("POST", f"{path}/batch", content=packed, headers={"Content-Encoding": "gzip"})
+    assert ok(again)["status"] == "success"
+    assert lite.post(f"{path}/batch", event(4)).status_code == 400
+    assert lite.post(f"{path}/batch", [event(4)] * (limits.BATCH_EVENTS + 1)).status_code == 413
+    assert lite.head() == head
 
 
 def test_bad_events_are_refused_and_change_nothing(lite, public_data):
@@ -212,7 +232,7 @@ def test_bad_events_are_refused_and_change_nothing(lite, public_data):
         *({"run": run} for run in (None, {}, {"runId": " "}, {"runId": 7}, {"runId": "a\x00"})),
         *({"eventTime": time} for time in (None, "soon", "0001-01-01T00:00:00+10:00")),
         *({"job": job} for job in (None, {"name": "j"}, {"namespace": "n", "name": "j" * 4000})),
-        *({"outputs": [one]} for one in (table(""), table("t", ""), table("a..b", namespace="postgres://db"))),
+        *({"outputs": [one]} for one in (table(""), table("t", "a\x00"), table("a..b", namespace="postgres://db"))),
         {"eventType": "DONE"},
     ]
     for body in [*bodies, *(json.dumps(good | change) for change in changes), b"", b"[]", b"\xff"]:

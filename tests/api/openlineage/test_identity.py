@@ -6,7 +6,19 @@ import pytest
 
 from tests.support.api import ok
 from tests.support.build import column, dataset
-from tests.support.openlineage import column_names, event, job_urn, neighbours, send, source, table, urn
+from tests.support.openlineage import (
+    changed,
+    column_names,
+    event,
+    job_urn,
+    neighbours,
+    repeat,
+    send,
+    source,
+    table,
+    tag_names,
+    urn,
+)
 from tests.support.secured import METALAKE, secured_site
 from tests.support.server import wait_until
 
@@ -108,3 +120,35 @@ def test_another_host_port_or_database_is_another_table(lite, shop):
     send(lite, event(1, inputs=[table(name, namespace=namespace) for name, namespace in elsewhere]))
     shop.crawl(lite)
     assert len(neighbours(lite, job_urn()) - {shop.urn("people")}) == 3
+
+
+def test_a_crawled_table_is_renamed_by_an_event_and_then_by_the_crawl(lite, shop):
+    shop.crawl(lite)
+    people, old, new = shop.urn("people"), *(f"{shop.name}.public.{name}" for name in ("people", "folk"))
+    ok(lite.post("/v1/tags", {"urn": column(people, "email"), "add": ["PII"], "propagate": True}))
+    shop.run("ALTER TABLE people RENAME TO folk")
+    renamed = table(new, namespace=shop.namespace, **changed("RENAME", old, shop.namespace))
+    events = [event(1, "r0", state, outputs=[renamed], job="ddl") for state in ("START", "COMPLETE")]
+    send(lite, *events, shop.export("public.folk", 2))
+    assert tag_names(lite, column(urn("out"), "mail")) == ["PII"]
+    shop.crawl(lite)
+    assert lite.found("folk", kind="dataset") == [people]
+    assert tag_names(lite, column(urn("out"), "mail")) == ["PII"]
+    repeat(lite, *events, shop.export("public.folk", 2))
+    send(lite, event(3, "r3", outputs=[table(new, namespace=shop.namespace, **changed("DROP"))], job="ddl"))
+    assert lite.found("folk", kind="dataset") == [people]
+
+
+@pytest.mark.parametrize(("entry", "namespace"), [("Pool", "postgres://pool:5432"), ("our shop", "our shop")])
+def test_a_system_s_other_names_lead_events_to_its_crawled_tables(lite, shop, entry, namespace):
+    shop.crawl(lite)
+    lite.write((dataset_system(lite, shop.urn("people")), "otherNames", {"servers": [entry]}))
+    shop.run("CREATE TABLE fresh (id integer)")
+    names = ("people", "fresh")
+    send(lite, event(1, inputs=[table(f"{shop.name}.public.{name}", namespace=namespace) for name in names]))
+    shop.crawl(lite)
+    assert neighbours(lite, job_urn()) == set(map(shop.urn, names))
+
+
+def dataset_system(site, table_urn):
+    return site.aspect(table_urn, "dataPlatformInstance")["instance"]

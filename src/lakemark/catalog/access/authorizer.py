@@ -67,6 +67,12 @@ class Authorizer:
         self._created.update(ids)
         self._inherited = {}
 
+    def without_created(self) -> "Authorizer":
+        """With only the rights that the caller will still have after the transaction."""
+        other = copy(self)
+        other._created, other._inherited = set(), {}
+        return other
+
     def with_old_rows(self, old_rows: Mapping[int, Node], revision: int) -> "Authorizer":
         """For judging a commit that is already stored, and that began at `revision`.
 

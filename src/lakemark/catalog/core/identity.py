@@ -23,8 +23,8 @@ from lakemark.model.access import SYSTEM_KINDS, Right
 from lakemark.model.addresses import address_of
 from lakemark.model.descriptions import properties_of
 from lakemark.model.errors import Invalid
-from lakemark.model.locations import Location, server_name
-from lakemark.model.minting import OTHER_NAMES, SETTINGS, Minter
+from lakemark.model.locations import PLAINLY_NAMED, Location, server_name, servers_meant
+from lakemark.model.minting import OTHER_NAMES, SETTINGS, Minter, event_urn, former_urn, plain_urn
 from lakemark.model.placement import ALIASES, clean_name, plain_segment
 from lakemark.model.records import Node, State, Stored
 from lakemark.store import aspects, nodes, roles
@@ -52,6 +52,8 @@ class Home:
     database: str = ""
     servers: list[str] = field(default_factory=list)
     instances: list[str] = field(default_factory=list)
+    # Each (platform, server) that leads events to it. Its own address comes first.
+    places: list[tuple[str, str]] = field(default_factory=list)
 
     @classmethod
     def of(cls, stored: Stored) -> "Home":
@@ -64,7 +66,19 @@ class Home:
                 home.servers = [server_name(address.host, address.port), *home.servers]
             if address.platform == "postgres" and home.minter.database is None:
                 home.minter = replace(home.minter, database=address.database)
+        platform = home.dialect or home.minter.platform
+        home.places = list(dict.fromkeys(place for one in home.servers for place in servers_meant(one, platform)))
         return home
+
+    def path_of(self, location: Location) -> Path | None:
+        """From below the system, if a table there would be this system's."""
+        path, database = location.path, self.database if self.dialect == "postgres" else self.minter.database
+        if (location.platform, location.server) not in self.places:
+            return None
+        if database and len(path) == 3:
+            return path[1:] if path[0] == database else None
+        is_outside = self.dialect == "mysql" and self.database not in ("", path[0])
+        return None if self.dialect and (len(path) != 2 or is_outside) else path
 
     def urns_of(self, kind: str, path: Path) -> list[str]:
         """Its own URN for a path, and then those that DataHub's connectors would use."""
@@ -74,7 +88,7 @@ class Home:
 
     def event_urns(self, path: Path) -> list[str]:
         full = (self.database, *path) if self.dialect == "postgres" else path
-        return [event_urn(Location(self.dialect, server, full)) for server in self.servers if self.dialect]
+        return [event_urn(Location(*place, full)) for place in self.places if place[0] == self.dialect]
 
 
 class Wish(NamedTuple):
@@ -101,15 +115,6 @@ def _mint(minter: Minter, kind: str, path: Path) -> str:
         return minter.container(path)
     urn = minter.asset(kind, path)
     return urn if len(urn) <= _LONGEST_URN else minter.asset(kind, [digest_of(urn, 32)])
-
-
-def server_minter(location: Location) -> Minter:
-    """For a server that no system stands for."""
-    return Minter.of(Minter(urns.escape(location.platform), urns.escape(location.server)).system, {})
-
-
-def event_urn(location: Location) -> str:
-    return server_minter(location).asset("dataset", location.path)
 
 
 def claim(edit: Editor, urn: str, aliases: Iterable[str]) -> None:
@@ -144,12 +149,9 @@ class Resolver:
         ]
 
     def homes_at(self, location: Location) -> list[Home]:
-        """The registered databases that would hold it. One that is at the address comes before one also known by it."""
-        if len(location.path) != DEPTHS.get(location.platform):
-            return []
-        served = [home for home in self.homes if home.dialect == location.platform and location.server in home.servers]
-        holding = (home for home in served if home.database in ("", location.path[0]))
-        return sorted(holding, key=lambda home: home.servers[0] != location.server)
+        """The systems that would hold it. One that is at the address comes before one that is also known by it."""
+        holding = (home for home in self.homes if home.path_of(location))
+        return sorted(holding, key=lambda home: not home.dialect or home.servers[0] != location.server)
 
     def match(
         self, home: Home, kind: str, wishes: Sequence[Wish], is_free: Callable[[Node], bool] = lambda _: True
@@ -179,11 +181,11 @@ class Resolver:
             return [node for node in near if node and _is_at(node, wish)]
 
         def by_urn(at: int) -> Iterable[Node | None]:
-            own = (named.get(urn) for urn in spelt[at])
+            own = (node for urn in spelt[at] if (node := named.get(urn)) and node.urn not in by_events[at])
             # An event's URN counts once it is an alias. Otherwise it is a stand-in's, which is merged afterwards.
             adopted = (node for urn in by_events[at] if (node := named.get(urn)) and node.urn != urn)
             return [
-                *(n for n in own if n and may_take(n, spelt[at][0], False)),
+                *(n for n in own if may_take(n, spelt[at][0], False)),
                 *(n for n in adopted if may_take(n, "", True)),
             ]
 
@@ -211,23 +213,48 @@ class Resolver:
         return found | dict(zip(tables, self.match(home, "dataset", wishes), strict=True))
 
     def locate(self, location: Location) -> Match:
-        """A table that is not known gets a URN with its server, and the one with no server if that is free."""
+        """The table in a system that is known by the server, else the one that has a URN of the location's."""
         spellings = _spellings(location)
         for spelling in spellings:
             for home in self.homes_at(spelling):
-                path = spelling.path[-2:]
-                if (match := self.match_tables(home, path[:1], [path])[path]).node:
-                    return match._replace(aliases=())
-        own = [event_urn(spelling) for spelling in spellings]
-        serverless = [event_urn(spelling._replace(server="")) for spelling in spellings]
-        named = nodes.by_urns(self._db, {*own, *serverless})
-        if node := next((named[urn] for urn in own if urn in named and named[urn].exists), None):
-            return Match(node.urn, node, True)
-        known = [named[urn] for urn in serverless if urn in named and named[urn].exists]
-        free = self._unused(named, {own[0], serverless[0]})
-        if unclaimed := self._unclaimed(known):
-            return Match(unclaimed[0].urn, unclaimed[0], True, [own[0]] if own[0] in free else [])
-        return Match(own[0], None, False, [urn for urn in serverless[:1] if urn in free and urn != own[0]])
+                if node := self._table_in(home, home.path_of(spelling) or ()):
+                    return Match(node.urn, node, True)
+        own, plain = [event_urn(one) for one in spellings], [plain_urn(one) for one in spellings]
+        wanted, former = self._new_urns(location), former_urn(location)
+        named = nodes.by_urns(self._db, {*own, *plain, *wanted, former})
+        existing, free = {urn: node for urn, node in named.items() if node.exists}, self._unused(named, set(wanted))
+        node = next((existing[urn] for urn in [*({former} - set(plain)), *own] if urn in existing), None)
+        if node := node or self._unclaimed({urn: existing[urn] for urn in plain if urn in existing}):
+            return Match(node.urn, node, True, [urn for urn in wanted if urn in free])
+        urn = next(urn for urn in wanted if urn not in existing)
+        return Match(urn, None, False, [alias for alias in wanted if alias in free and alias != urn])
+
+    def urns_at(self, location: Location) -> list[str]:
+        """Every URN that means a table at the location, or would."""
+        in_homes = (urn for h in self.homes_at(location) for urn in h.urns_of("dataset", h.path_of(location) or ()))
+        return [*self._new_urns(location), *in_homes, former_urn(location)]
+
+    def _new_urns(self, location: Location) -> list[str]:
+        """For a table that is not known, the best first. A crawl mints its own, and merges the stand-in."""
+        spellings = [location, *(location._replace(path=path) for path in location.spellings)]
+        in_homes = [
+            _mint(h.minter, "dataset", h.path_of(location) or ()) for h in self.homes_at(location) if not h.dialect
+        ]
+        mints = (plain_urn, event_urn) if location.platform in PLAINLY_NAMED else (event_urn, plain_urn)
+        # The URN with no server is for a system that has no instance in its URNs.
+        mints_used = (event_urn,) if in_homes else mints
+        return list(dict.fromkeys([*in_homes[:1], *(mint(one) for one in spellings for mint in mints_used)]))
+
+    def _table_in(self, home: Home, path: Path) -> Node | None:
+        if home.dialect:
+            return self.match_tables(home, path[:1], [path])[path].node
+        parent: Node | None = self._above_schema(home, path[0])
+        for name in path[:-1]:
+            parent = parent and self._child(parent, name)
+        if placed := parent and self._child(parent, path[-1], "dataset"):
+            return placed
+        named = nodes.by_urns(self._db, spelt := home.urns_of("dataset", path))
+        return next((named[urn] for urn in spelt if urn in named and named[urn].exists), None)
 
     def _above_schema(self, home: Home, name: str) -> Node:
         """DataHub's connector puts PostgreSQL's schemas in a container for the database; Gravitino does not."""
@@ -235,9 +262,9 @@ class Resolver:
             return self._child(home.system, home.minter.database) or home.system
         return home.system
 
-    def _child(self, parent: Node, name: str) -> Node | None:
+    def _child(self, parent: Node, name: str, kind: str = "container") -> Node | None:
         found = nodes.at_segment(self._db, parent.id, plain_segment(clean_name(name)))
-        return next((node for node in found if node.kind == "container" and node.name == clean_name(name)), None)
+        return next((node for node in found if node.kind == kind and node.name == clean_name(name)), None)
 
     def _takeable(self, home: Home, found: list[Node]) -> Callable[[Node, str, bool], bool]:
         """Whether an entity that a URN leads to can be this system's. `is_certain` if the URN names its server."""
@@ -256,10 +283,18 @@ class Resolver:
 
         return may_take
 
-    def _unclaimed(self, found: list[Node]) -> list[Node]:
+    def _unclaimed(self, found: dict[str, Node]) -> Node | None:
         """A URN with no server belongs to the first server that is seen with it. For a second, nothing is guessed."""
-        held = aspects.of_nodes(self._db, [node.id for node in found], [CRAWL_RECORD, ALIASES])
-        return [node for node in found if not held[node.id]]
+        held = aspects.of_nodes(self._db, [node.id for node in found.values()], [CRAWL_RECORD, ALIASES])
+        for urn, node in found.items():
+            platform, _, name = urn.lower().partition(",")
+            known = [node.urn, *Stored(node, held[node.id]).value(ALIASES).get("urns", ())]
+            has_server = any(
+                one.startswith(f"{platform},") and one.endswith(f".{name}") for one in map(str.lower, known)
+            )
+            if not has_server and CRAWL_RECORD not in held[node.id]:
+                return node
+        return None
 
     def _former(self, aliases: dict[str, Node]) -> set[str]:
         """Those of the aliases that stand for a name which their entity no longer has."""
@@ -283,7 +318,7 @@ def _is_at(node: Node, wish: Wish) -> bool:
 def _spellings(location: Location) -> list[Location]:
     """PostgreSQL folds unquoted names to lower case, and so does a MySQL server that ignores case."""
     if location.platform not in DEPTHS:
-        return [location]
+        return [location, *(location._replace(path=path) for path in location.spellings)]
     path = location.path
     folded = (tuple(name.lower() for name in path[start:]) for start in reversed(range(len(path))))
     return list(dict.fromkeys([location, *(location._replace(path=path[: -len(end)] + end) for end in folded)]))

@@ -12,7 +12,7 @@ from lakemark.model.placement import ALIASES
 from lakemark.model.records import Node, State
 from lakemark.model.structures import CONFIDENTIALITY
 from lakemark.model.writes import Op, Proposal
-from lakemark.store import nodes, points, roles
+from lakemark.store import access_queries, nodes, points, roles
 
 _POINTS_AT_ONCE = 500
 # The aspects that hold for all below an entity, with the array of each.
@@ -39,14 +39,16 @@ def merge(edit: Editor, keep: Node, other: Node) -> None:
 
 
 def may_merge(edit: Editor, keep: Node, other: Node) -> bool:
-    """A merge changes who has rights on both, unless `other` has only those of an ancestor of `keep`."""
+    """A merge changes who has rights on both, unless `other` has only those of the ancestors that they share."""
     if not edit.caller.limited:
         return True
     db, authorizer = unfiltered(edit), edit.authorizer
     parts = [keep, other, *nodes.columns_of(db, [keep.id, other.id])]
     rights = authorizer.rights_on(parts)
     is_plain = not (edit.current(other.urn, "ownership") or roles.grants_on(db, [node.id for node in parts]))
-    is_inside = any(node.id == other.parent for node in next(edit.ancestor_chains([keep])))
+    ours, theirs = edit.ancestor_chains([keep, other])
+    left = {node.id for node in theirs[:-1] if node not in ours}
+    is_inside = not left or not (roles.grants_on(db, left) or access_queries.any_owned_or_confidential(db, left))
     needed = Right.WRITE if is_plain and is_inside else Right.MANAGE
     return all(needed in rights[node.id] for node in parts)
 

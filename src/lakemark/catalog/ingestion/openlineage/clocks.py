@@ -7,6 +7,8 @@ from lakemark.catalog.core.editor import Editor
 from lakemark.model import codec
 
 CLOCK = "openLineageClock"
+# Parts of a dataset's clock: that an event created it, and when a job last wrote it.
+MADE, WROTE = "made", "wrote"
 
 
 def digest(value: object) -> str:
@@ -18,17 +20,29 @@ def stamp(time: datetime, value: object) -> str:
     return f"{time.isoformat(timespec='microseconds')} {digest(value)}"
 
 
+def is_stamp_of(at: str, value: object) -> bool:
+    return at.endswith(digest(value))
+
+
+def part_of(part: str, source: str) -> str:
+    """For what each job says apart from the others."""
+    return f"{part} {digest(source)}"
+
+
 class Clock:
     def __init__(self, edit: Editor, urn: str) -> None:
         self._edit, self._urn = edit, urn
-        self._stamps: dict[str, str] = edit.current(urn, CLOCK).get("stamps", {})
+        self.stamps: dict[str, str] = edit.current(urn, CLOCK).get("stamps", {})
 
     def __getitem__(self, part: str) -> str:
-        return self._stamps.get(part, "")
+        return self.stamps.get(part, "")
+
+    def of_all_sources(self, part: str) -> list[str]:
+        return [at for name, at in self.stamps.items() if name.startswith(f"{part} ")]
 
     def advance(self, part: str, to: str) -> bool:
         """False if something newer has spoken."""
         if to > self[part]:
-            self._stamps = dict(sorted({**self._stamps, part: to}.items()))
-            self._edit.put(self._urn, CLOCK, {"stamps": self._stamps})
+            self.stamps = dict(sorted({**self.stamps, part: to}.items()))
+            self._edit.put(self._urn, CLOCK, {"stamps": self.stamps})
         return to == self[part]

@@ -5,14 +5,26 @@ from collections.abc import Callable
 from datetime import datetime
 
 from lakemark.catalog.core.editor import Editor
+from lakemark.catalog.core.identity import CRAWL_RECORD, DEPTHS
 from lakemark.catalog.core.statements import Source
-from lakemark.catalog.ingestion.openlineage.clocks import Clock, digest, stamp
+from lakemark.catalog.ingestion.openlineage.clocks import Clock, digest, is_stamp_of, stamp
 from lakemark.formats.openlineage import Column, Dataset
 from lakemark.model.codec import Json
 from lakemark.model.column_types import common_name, type_class
 from lakemark.model.columns import SCHEMA, blank_schema, column_name
+from lakemark.model.locations import Location
 
 PROPERTIES = "datasetProperties"
+
+
+def names_of(location: Location) -> Json:
+    """A stand-in has no schema above it, so its name says which one it is in, until a crawl can."""
+    return {"name": location.path[-1] if location.platform in DEPTHS else location.name, "qualifiedName": location.name}
+
+
+def is_described(edit: Editor, events: Source, urn: str) -> bool:
+    """Whether a crawl or a connector has seen it."""
+    return bool(edit.current(urn, CRAWL_RECORD)) or any(events.is_outranked(urn, one) for one in (PROPERTIES, SCHEMA))
 
 
 def column_speller(schema: Json) -> Callable[[str], str]:
@@ -25,7 +37,7 @@ def column_speller(schema: Json) -> Callable[[str], str]:
 
 def describe(edit: Editor, events: Source, urn: str, time: datetime, dataset: Dataset, is_written: bool) -> None:
     clock, unrecorded = Clock(edit, urn), events.unrecorded(urn, PROPERTIES).get("description")
-    is_ours = unrecorded and clock["description"].endswith(digest(unrecorded))
+    is_ours = unrecorded and is_stamp_of(clock["description"], unrecorded)
     if dataset.description and clock.advance("description", stamp(time, dataset.description)):
         value = {**events.said(urn, PROPERTIES), "description": dataset.description}
         events.say(urn, PROPERTIES, value, {"description": unrecorded} if is_ours else None)

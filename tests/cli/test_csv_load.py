@@ -34,7 +34,7 @@ def export_and_load(server, system):
 def test_a_load_creates_its_system_only_when_told_to(server):
     system = "Tienda/año 100%"
     assert "--create-system" in load(server, system=system, code=1).stderr
-    assert "dry run" in load(server, "--create-system", "--dry-run", system=system, code=1).stderr
+    assert "4 added" in load(server, "--create-system", "--dry-run", system=system).stdout
     server.lakemark("export-csv", "--system", system, "--csv", "out", code=1)
     assert (server.head(), (server.folder / "out").exists()) == (0, False)
     assert "4 added, 0 changed" in load(server, "--create-system", system=system).stdout

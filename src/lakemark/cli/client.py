@@ -79,8 +79,8 @@ class Client:
     def patch(self, path: str, body: Any) -> Any:
         return self._send_json("PATCH", path, body)
 
-    def delete(self, path: str, **params: Any) -> None:
-        self._send("DELETE", path, params=params)
+    def delete(self, path: str, **params: Any) -> Any:
+        return self._send("DELETE", path, params=params)
 
     def upload(self, path: str, form: Mapping[str, str], files: Mapping[str, tuple[str, BinaryIO]]) -> str:
         """Stream files to a route that starts a job, and give the job's location."""

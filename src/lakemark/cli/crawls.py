@@ -15,6 +15,7 @@ from lakemark.model import limits
 from lakemark.model.addresses import parse_url
 from lakemark.model.codec import Json
 
+PASSWORD_VARIABLE = "LAKEMARK_SOURCE_PASSWORD"
 _UNITS = {"m": 60, "h": 3600, "d": 86_400}
 
 
@@ -23,6 +24,9 @@ def crawl(
     name: Annotated[str | None, typer.Option(help="With a URL: the catalog's name; by default the database's.")] = None,
     instance: Annotated[str | None, typer.Option(help="The platform instance in a new catalog's URNs.")] = None,
     env: Annotated[str, typer.Option(help="The environment in a new catalog's URNs.")] = "PROD",
+    confirm: Annotated[
+        int | None, typer.Option(metavar="JOB", help="Delete just the tables that this job missed.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Store nothing; exit with 7 if it would drop.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Go ahead with a mass deletion.")] = False,
     every: Annotated[str | None, typer.Option(help="Crawl again every 30m, 6h or 1d; `never` ends that.")] = None,
@@ -30,7 +34,7 @@ def crawl(
     as_json: AsJson = False,
 ) -> None:
     """Read a database's tables, columns and view lineage. LAKEMARK_SOURCE_PASSWORD can hold its password."""
-    source = _with_password(target) if ":" in target and not target.startswith("urn:li:") else None
+    source = with_password(target) if ":" in target and not target.startswith("urn:li:") else None
     if source is None and (name, instance, env) != (None, None, "PROD"):
         raise typer.BadParameter("--name, --instance and --env go with a database's URL")
     if every is not None and dry_run:
@@ -43,13 +47,17 @@ def crawl(
         database = client.post("/v1/databases/schedule", {"system": system, "seconds": seconds})
         if seconds is None:
             return print_json(database) if as_json else say(f"{database['name']} is not crawled on a schedule.")
-    job = _run(client, {"system": system, "dry_run": dry_run, "force": force, "url": source if dry_run else None})
+    deleting = {"force": force, "confirms": confirm}
+    job = _run(client, {"system": system, "dry_run": dry_run, **deleting, "url": source if dry_run else None})
     if as_json:
         print_json(job)
     elif job["status"] == "succeeded":
         _print_report(job, system, dry_run)
         if every is not None:
             say(f"It is crawled again every {every}.")
+    elif job["report"]["needs_force"]:
+        _print_names("Gone", job["report"]["missing_tables"], job["report"]["dropped_tables"])
+        say(f"To delete just these, crawl again with --confirm {job['id']}.")
     if job["status"] == "failed":
         raise Failed(Exit.REFUSED, job["errors"][0]["message"])
     if dry_run and (job["report"]["dropped_tables"] or job["report"]["dropped_columns"]):
@@ -57,9 +65,9 @@ def crawl(
     return None
 
 
-def _with_password(source: str) -> str:
+def with_password(source: str) -> str:
     """It has no flag, as other users can read a process's arguments."""
-    address, password = parse_url(source), os.environ.get("LAKEMARK_SOURCE_PASSWORD")
+    address, password = parse_url(source), os.environ.get(PASSWORD_VARIABLE)
     if not password or address.password or address.platform == "sqlite":
         return source
     return f"{source.strip()}{'&' if '?' in source else '?'}{urlencode({'password': os.fsencode(password)})}"
@@ -95,6 +103,9 @@ def _print_report(job: Json, system: str, dry_run: bool) -> None:
     if report["views"]:
         traced = f"{report['traced_columns']:,} of {counted(report['view_columns'], 'view column')} traced"
         say(f"Lineage: {counted(report['view_edges'], 'edge')} into views; {traced}.")
+    if not dry_run:
+        _print_names("Deleted", report["missing_tables"], report["dropped_tables"])
+    _print_changes(report, dry_run)
     for warning in report["warnings"]:
         complain(f"{warning['table']}: {warning['message']}")
     if more := report["warning_count"] - len(report["warnings"]):
@@ -105,3 +116,23 @@ def _print_report(job: Json, system: str, dry_run: bool) -> None:
             say(f"It would drop {more:,} more.")
         if report["needs_force"]:
             say("That is a mass deletion, so the crawl needs --force.")
+
+
+def _print_names(heading: str, names: list[str], count: int) -> None:
+    if names:
+        say(f"{heading}: {', '.join(names)}{f' and {count - len(names):,} more' if count > len(names) else ''}.")
+
+
+def _print_changes(report: Json, dry_run: bool) -> None:
+    """A dry run lists its drops apart, with what depends on them."""
+    suspected = {True: " (suspected; see `lakemark renames`)", False: ""}
+    for one in report["renamed_tables"]:
+        say(f"Table {one['former']} renamed to {one['table']}{suspected[one['is_suspected']]}.")
+    for one in report["column_changes"]:
+        what = {
+            "dropped": "dropped",
+            "renamed": f"renamed to {one['detail']}",
+            "retyped": f"retyped from {one['detail']}",
+        }
+        if not (dry_run and one["change"] == "dropped"):
+            say(f"Column {one['table']}.{one['column']} {what[one['change']]}{suspected[one['is_suspected']]}.")

@@ -34,7 +34,7 @@ class CsvLoad(Struct):
 
 
 def load_csv(client: Client, load: CsvLoad, as_json: bool) -> None:
-    # The server checks too, but a wrong file should cost no upload and create no system.
+    # The server checks too, but a wrong file should cost no upload.
     for part, path in load.files.items():
         if path.exists() and not path.is_file():
             raise Failed(Exit.REFUSED, f"{path} is not a regular file; name the {part} CSV file itself")
@@ -44,7 +44,8 @@ def load_csv(client: Client, load: CsvLoad, as_json: bool) -> None:
             raise Failed(Exit.REFUSED, f"cannot read {path}: {error.strerror}") from None
     if load.domain is not None:
         _check_domain(client, load.domain)
-    _ensure_system(client, load)
+    if not load.create_system:
+        _check_system(client, load.system)
     with progress_bar() as progress:
         job = wait_for(client, _upload(client, load, progress), progress)
     if as_json:
@@ -66,19 +67,14 @@ def _check_domain(client: Client, external_id: str) -> None:
         raise Failed(Exit.NOT_FOUND, f'no domain has the external id "{external_id}"{hint}')
 
 
-def _ensure_system(client: Client, load: CsvLoad) -> None:
+def _check_system(client: Client, system: str) -> None:
     # Asked apart from the upload, whose 404 comes only after all the bytes were sent.
     try:
-        client.get("/v1/structures", system=load.system)
+        client.get("/v1/structures", system=system)
     except Failed as error:
         if error.code != Exit.NOT_FOUND:
             raise
-        absent = f'there is no system "{load.system}"'
-        if load.dry_run:
-            raise Failed(error.code, f"{absent}; --create-system creates it, but not in a dry run") from None
-        if not load.create_system:
-            raise Failed(error.code, f"{absent}; add --create-system to create it") from None
-        client.post("/api/systems", {"system": {"name": load.system, "external_id": load.system}})
+        raise Failed(error.code, f'there is no system "{system}"; add --create-system to create it') from None
 
 
 def _upload(client: Client, load: CsvLoad, progress: Progress) -> str:
@@ -98,6 +94,7 @@ def _upload(client: Client, load: CsvLoad, progress: Progress) -> str:
         }
         # A dot is encoded too, or a system named ".." would be resolved as a step in the path.
         route = f"/api/systems/{quote(load.system, safe='').replace('.', '%2E')}/metadata"
+        route += "?create_system=true" if load.create_system else ""
         return client.upload(route, {name: value for name, value in form.items() if value is not None}, files)
 
 

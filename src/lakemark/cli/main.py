@@ -19,6 +19,7 @@ from lakemark.cli import (
     resolve,
     roles,
     serve,
+    sources,
     tags,
 )
 from lakemark.cli.client import Exit, Failed
@@ -55,7 +56,7 @@ for command in (
 ):
     app.command()(command)
 app.command("import")(backups.import_)
-for group in (accounts.users, roles.roles, accounts.tokens):
+for group in (sources.sources, accounts.users, roles.roles, accounts.tokens):
     app.add_typer(group)
 
 

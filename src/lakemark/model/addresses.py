@@ -138,6 +138,13 @@ def address_of(properties: Mapping[str, str]) -> Address:
     return _complete(replace(address, user=user, password=password, database=database or address.database))
 
 
+def address_if_any(properties: Mapping[str, str]) -> Address | None:
+    try:
+        return address_of(properties)
+    except Invalid:
+        return None
+
+
 def _complete(address: Address) -> Address:
     if "\x00" in address.database + address.user + address.password:
         raise Invalid("a connection's settings cannot hold NUL")

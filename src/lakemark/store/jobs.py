@@ -77,6 +77,10 @@ def update(db: Connection, id_: int, status: Status, state: object) -> None:
     db.rows(sql, status, codec.encode(state).decode(), now_millis(), id_)
 
 
+def set_subject(db: Connection, id_: int, subject: int) -> None:
+    db.rows("UPDATE jobs SET subject = ? WHERE id = ?", subject, id_)
+
+
 def add_event(db: Connection, job: int, type_: str, message: str) -> JobEvent:
     event = JobEvent((db.value("SELECT max(id) FROM job_events") or 0) + 1, type_, message, now_millis())
     sql = "INSERT INTO job_events (id, job, time, type, message) VALUES (?, ?, ?, ?, ?)"

@@ -11,18 +11,21 @@ from litestar.datastructures import UploadFile
 from lakemark.api.call import Call, Reply
 from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.entity_details import header_of
-from lakemark.catalog.assets.systems import NewSystem, create_system, find_system, systems_by_name
+from lakemark.catalog.assets.systems import systems_by_name
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.ingestion.crawl.operations import Registration, report_of
+from lakemark.catalog.ingestion.crawl.operations import Registration, SourceEdit
+from lakemark.catalog.ingestion.crawl.reports import report_of
 from lakemark.catalog.ingestion.csv.job_state import JobSettings, JobState
-from lakemark.catalog.ingestion.csv.submit import PARTS, check_headers, submit_load
+from lakemark.catalog.ingestion.csv.submit import PARTS, destination, submit_load
 from lakemark.catalog.ingestion.job_records import JobRecord, warnings_of
+from lakemark.catalog.ingestion.other_names import OtherNames
+from lakemark.catalog.ingestion.source_removal import count_tables
 from lakemark.model import codec, limits
 from lakemark.model.addresses import URL, ConnectionFailed
 from lakemark.model.descriptions import properties_of
 from lakemark.model.errors import Invalid, NotFound, clip
 from lakemark.web.forms import Form, no_form
-from lakemark.web.pages import Paging, page, read, see, write
+from lakemark.web.pages import Paging, page, read, see
 from lakemark.web.text import link
 
 _SCHEDULES = {
@@ -58,8 +61,9 @@ async def sources(request: Call) -> Reply:
 async def source(request: Call) -> Reply:
     urn, crawls = request.required("urn"), request.catalog.crawls
     database, jobs = await crawls.get(request.caller, urn), await crawls.jobs(request.caller, urn)
-    subject = await read(request, lambda snapshot: header_of(snapshot, database.system.urn))
-    values = {"database": database, "jobs": list(map(_with_state, jobs)), "schedules": _SCHEDULES}
+    system = database.system
+    subject, tables = await read(request, lambda one: (header_of(one, system.urn), count_tables(one, system)))
+    values = {"tables": tables, "database": database, "jobs": list(map(_with_state, jobs)), "schedules": _SCHEDULES}
     return await page(request, "source", subject=subject, **values)
 
 
@@ -86,7 +90,22 @@ async def act(request: Call) -> Reply:
                 urn = (await crawls.register(caller, Registration(_url(form), form.text("name") or None))).system.urn
                 return see(f"/ui/jobs/{(await crawls.start(caller, urn)).id}")
             case "crawl":
-                return see(f"/ui/jobs/{(await crawls.start(caller, urn, form.flag('dry_run'), form.flag('force'))).id}")
+                confirms = form.number("confirms") if form.flag("confirms") else None
+                started = await crawls.start(caller, urn, form.flag("dry_run"), form.flag("force"), confirms=confirms)
+                return see(f"/ui/jobs/{started.id}")
+            case "edit":
+                await crawls.edit(caller, SourceEdit(urn, _url(form)))
+                return see(link("/ui/source", urn=urn))
+            case "name":
+                name = [form.required("name")]
+                names = OtherNames(instances=name) if form.text("kind") == "instance" else OtherNames(servers=name)
+                await crawls.edit(
+                    caller, SourceEdit(urn, remove=names) if form.flag("remove") else SourceEdit(urn, add=names)
+                )
+                return see(link("/ui/source", urn=urn))
+            case "remove":
+                removal = await crawls.remove(caller, urn, form.flag("delete_tables"))
+                return see("/ui/sources" if removal.deleted else link("/ui/source", urn=urn))
             case "schedule":
                 await crawls.set_schedule(caller, urn, form.number("seconds") or None)
                 return see(link("/ui/source", urn=urn))
@@ -108,15 +127,7 @@ async def upload(request: Call) -> Reply:
     if "structures" not in files:
         raise Invalid("choose a file of structures")
     name = form.required("system")
-    try:
-        system = await read(request, lambda snapshot: find_system(snapshot, name))
-    except NotFound:
-        if settings.dry_run:
-            raise
-        # A bad header must not leave an empty system behind.
-        await asyncio.to_thread(check_headers, settings, files)
-        new = NewSystem(name=name, external_id=name)
-        system = await write(request, lambda transaction: create_system(transaction, request.catalog.secrets, new))
+    system = await read(request, lambda snapshot: destination(snapshot, name, not name.startswith("urn:li:")))
     job = await submit_load(request.catalog.jobs, request.caller, system, settings, files)
     return see(f"/ui/jobs/{job.id}")
 
@@ -130,9 +141,9 @@ async def job(request: Call) -> Reply:
     system = await read(request, lambda snapshot: snapshot.by_id(found.subject))
     values = {
         "state": _with_state(found)[1],
-        "report": report_of(request.caller, found),
         "warnings": warnings_of(request.caller, found),
-        "system": system if system and system.is_present else None,
+        "report": report_of(request.caller, found),
+        "system": system if system and system.is_present and system.kind != "metalake" else None,
     }
     return await page(request, "job", job=found, **values)
 

@@ -256,13 +256,6 @@ def test_a_field_that_becomes_a_table_is_no_longer_a_column(system):
     assert (len(exported(system)), children(system.version(ORDERS))) == (7, ["id"])
 
 
-def test_an_external_id_stays_in_its_first_system(system):
-    system.load()
-    System(system.site, "erp").load(f"external_id;name;type;group\n{ORDERS};sales;Table;g\n", None, None)
-    row = system.rows()[ORDERS]
-    assert (row["name"], row["system"]["name"], row["path"]) == ("sales", "crm", ["shop", "sales"])
-
-
 def test_a_load_meets_what_a_connector_has_ingested(site):
     table = dataset("shop.sales.orders", "postgres")
     site.write(described(table, "Ingested"), (table, "schemaMetadata", schema("id", "extra")))

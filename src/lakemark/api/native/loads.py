@@ -11,7 +11,7 @@ from lakemark.api.call import Call
 from lakemark.api.native.shapes import problems
 from lakemark.catalog.assets.systems import find_system
 from lakemark.catalog.ingestion.crawl.job_state import CrawlReport
-from lakemark.catalog.ingestion.crawl.operations import report_of
+from lakemark.catalog.ingestion.crawl.reports import report_of
 from lakemark.catalog.ingestion.csv.export import ExportPage, export_page
 from lakemark.catalog.ingestion.csv.job_state import JobState
 from lakemark.catalog.ingestion.job_records import JobRecord, warnings_of

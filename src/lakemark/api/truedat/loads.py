@@ -17,7 +17,7 @@ from lakemark.api.truedat.systems import SYSTEM
 from lakemark.api.truedat.versions import version_reply
 from lakemark.catalog.assets.systems import find_system
 from lakemark.catalog.ingestion.csv.job_state import BODY, PATCH, JobSettings, JobState, JsonUpload, MutablePatch
-from lakemark.catalog.ingestion.csv.submit import first_rows, submit_load
+from lakemark.catalog.ingestion.csv.submit import destination, first_rows, submit_load
 from lakemark.catalog.ingestion.job_records import JobRecord
 from lakemark.formats import structure_csv
 from lakemark.formats.structure_csv import Part
@@ -159,7 +159,8 @@ def _is_form(call: Call) -> bool:
 
 @post(SYSTEM + "/metadata", request_max_body_size=limits.UPLOAD_BYTES)
 async def load(request: Call) -> Reply:
-    system = await reading(request, lambda snapshot: find_system(snapshot, request.segment("system")))
+    may_create = request.flag("create_system")
+    system = await reading(request, lambda snapshot: destination(snapshot, request.segment("system"), may_create))
     settings, files = await (_read_csv if _is_form(request) else _read_json)(request)
     job = await submit_load(request.catalog.jobs, request.caller, system, settings, files)
     # Connectors send one graft after another, each relying on the one before.

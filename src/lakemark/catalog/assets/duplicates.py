@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,9 +11,8 @@ from lakemark.catalog.core.identity import Home
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import codec, urns
 from lakemark.model.access import SYSTEM_KINDS
-from lakemark.model.addresses import Address, address_of
+from lakemark.model.addresses import address_if_any
 from lakemark.model.descriptions import properties_of
-from lakemark.model.errors import Invalid
 from lakemark.model.minting import OTHER_NAMES, SETTINGS
 from lakemark.model.records import Node, State, Stored
 from lakemark.store import nodes
@@ -45,10 +43,9 @@ class Duplicates(Struct):
 class _System:
     def __init__(self, stored: Stored) -> None:
         self.home = Home.of(stored)
-        self.address: Address | None = None
-        with suppress(Invalid):
-            self.address = address_of(properties_of(stored))
-        self._prefixes = [f"{name}." for name in (self.home.minter.prefix, *self.home.servers) if name]
+        self.address = address_if_any(properties_of(stored))
+        servers = (server for _, server in self.home.places)
+        self._prefixes = [f"{name}." for name in (self.home.minter.prefix, *servers) if name]
 
     @property
     def database(self) -> str | None:

@@ -16,8 +16,9 @@ from lakemark.catalog.access.authorizer import Authorizer
 from lakemark.catalog.ingestion.upload_spool import Spool
 from lakemark.model import limits
 from lakemark.model.access import Right
+from lakemark.model.budgets import overloaded, within_share
 from lakemark.model.codec import Json
-from lakemark.model.errors import NotFound, Overloaded, Unavailable, clip
+from lakemark.model.errors import NotFound, Unavailable, clip
 from lakemark.model.records import Caller, Node
 from lakemark.store import jobs, uploads
 from lakemark.store import secrets as sealed
@@ -48,16 +49,18 @@ class JobRecords:
         files: Mapping[str, IO[bytes]],
         check: Callable[[Path], None] | None = None,
         alongside: Callable[[Connection], None] | None = None,
+        needs: Right = Right.WRITE,
     ) -> JobRecord:
         """Queue a job, once its files are stored. `check` may refuse them; `alongside` shares the job's transaction."""
         token = secrets.token_hex(12)
         # Each chunk is checked as it is stored. This spares a caller with no right at all a half-done job.
-        await self._store.read(lambda db: Authorizer(db, caller).require(system, Right.WRITE, "load into"), quick=True)
+        await self._store.read(lambda db: Authorizer(db, caller).require(system, needs, "load into"), quick=True)
         settings = sent_by(caller, settings)
 
         def queue(db: Connection, chunks: int) -> JobRecord:
-            if len(jobs.unfinished(db)) >= limits.WAITING_JOBS:
-                raise Overloaded(f"{limits.WAITING_JOBS:,} jobs are waiting; try again when some have ended")
+            waiting = jobs.unfinished(db)
+            if not within_share(sum(job.actor == caller.name for job in waiting), len(waiting), limits.WAITING_JOBS):
+                raise overloaded("the queue of jobs")
             if uploads.count(db, token) != chunks:
                 raise Unavailable("storing the upload took so long that it was given up; send it again")
             if alongside is not None:
@@ -133,6 +136,11 @@ def caller_of(job: JobRecord) -> Caller:
     return msgspec.convert(job.settings[_CALLER], Caller)
 
 
+def is_as_seen_by(caller: Caller, job: JobRecord) -> bool:
+    """A job names columns and dependents as its sender sees them, so those who only manage its system get no lists."""
+    return not caller.limited or job.actor == caller.name
+
+
 def if_open(db: Connection, caller: Caller, job: JobRecord | None) -> JobRecord | None:
     """A job's errors quote its upload, so it is for its sender and for those who manage its subject."""
     if job is None or not caller.limited or job.actor == caller.name:
@@ -143,7 +151,7 @@ def if_open(db: Connection, caller: Caller, job: JobRecord | None) -> JobRecord 
 def warnings_of(caller: Caller, job: JobRecord) -> list[str]:
     """They name what the job's sender sees, so those who only manage its subject get their number."""
     listed, count = job.state.get("warnings", []), job.state.get("warning_count", 0)
-    if count and caller.limited and job.actor != caller.name:
+    if count and not is_as_seen_by(caller, job):
         return [f"warnings that only the job's sender and admins may read: {count:,}"]
     return [*listed, *([f"and {count - len(listed):,} more"] if count > len(listed) else [])]
 

@@ -20,6 +20,7 @@ from lakemark.model.addresses import Address, ConnectionFailed
 from lakemark.model.errors import Conflict, KeyUnavailable
 from lakemark.model.records import Node
 from lakemark.model.source_tables import SourceDatabase, SourceTable
+from lakemark.store import jobs
 
 # Tables and columns in one transaction, for which other writers wait.
 _CHUNK_ROWS = 1000
@@ -60,6 +61,7 @@ class CrawlTask(Task):
         schemas = [(name, comment) for name, comment in database.schemas.items() if identity.shows((name,))]
         tables = [table for table in database.tables if identity.shows(table.key)]
         report = self.state.report = reports.summary(identity, len(schemas), tables)
+        gone = self._gone(identity, settings)
         if report.needs_force and not (settings.force or settings.dry_run):
             self._save_progress()
             raise Conflict(
@@ -70,7 +72,10 @@ class CrawlTask(Task):
         for batch in in_batches([] if settings.dry_run else schemas, _CHUNK_ROWS):
             self._edit(partial(apply.store_schemas, identity=identity, schemas=batch))
         narrowed, columns = self._store_tables(identity, [table for table in tables if table.is_described])
-        gone = [node for node in identity.missing if node.kind == "dataset"]
+        if not settings.dry_run:
+            report.column_changes = self._read(
+                partial(reports.with_suspected, changes=report.column_changes, dropped=columns)
+            )
         report.dropped_columns = len(columns) - (
             0 if settings.dry_run else sum(one.change == "renamed" for one in report.column_changes)
         )
@@ -86,6 +91,21 @@ class CrawlTask(Task):
                     self._edit(partial(apply.remove, doomed=some))
             self._edit(lambda edit: DatasetIdentity(edit).meet_all(system))
         self.state.stage = "indexing"
+
+    def _gone(self, identity: CrawlIdentity, settings: CrawlSettings) -> list[Node]:
+        """The tables to delete. Those that went after the job that is being confirmed are left for the next crawl."""
+        report, gone = self.state.report, [node for node in identity.missing if node.kind == "dataset"]
+        if settings.confirms is not None:
+            earlier = self._store.snapshot(partial(jobs.by_id, id_=settings.confirms))
+            agreed = set(msgspec.convert(earlier.state if earlier else {}, CrawlState).missing)
+            spared = self._read(partial(reports.labels, found=[node for node in gone if node.id not in agreed]))
+            self.state.warn([f"{name} is gone too, and was not deleted, as nobody was asked" for name in spared])
+            gone = [node for node in gone if node.id in agreed]
+            report.dropped_tables, report.needs_force = len(gone), False
+        elif report.needs_force and (settings.dry_run or not settings.force):
+            self.state.missing = [node.id for node in gone]
+        report.missing_tables = sorted(self._read(partial(reports.labels, found=gone[: reports.LISTED_CHANGES])))
+        return gone
 
     def _store_tables(
         self, identity: CrawlIdentity, tables: Sequence[SourceTable]

@@ -1,25 +1,28 @@
 """A load: check all of it, store it in chunks with deletions last, then wait for the index."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from lakemark.catalog.assets.structures import external_ids_of
+from lakemark.catalog.assets.systems import NewSystem, create_system, delete_empty, find_system
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.ingestion.csv import apply, missing_rows, relations
+from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.ingestion.csv import apply, foreign_rows, missing_rows, relations
 from lakemark.catalog.ingestion.csv.job_state import BODY, JsonUpload, MutablePatch
 from lakemark.catalog.ingestion.csv.upload import Unit, Upload
 from lakemark.formats import structure_csv
 from lakemark.jobs.tasks.task import Refused, Task
 from lakemark.model import codec
-from lakemark.model.errors import Invalid, clip
+from lakemark.model.errors import Conflict, Forbidden, Invalid, NotEmpty, NotFound, TooLarge, clip
 from lakemark.model.records import Node
 from lakemark.model.structures import MUTABLE, STRUCTURE, Fault
+from lakemark.store import jobs
 from lakemark.store.scratch import Scratch
 
 # Other writers wait for one chunk at most, which takes a fraction of a second.
@@ -39,31 +42,69 @@ class UploadTask(Task):
 
 
 class LoadTask(UploadTask):
-    def _work(self, system: Node) -> None:
+    def _work(self, subject: Node) -> None:
         with self._files() as folder, closing(Scratch(folder / "scratch")) as scratch:
             upload = self._checked(folder, scratch)
-            graft_parent = self._graft_parent(upload)
-            given = self.settings
-            load = apply.Load(
-                system,
-                lambda id_: bool(scratch.find([id_])),
-                given.merge,
-                given.domain,
-                given.source,
-                given.inherit_domains,
-            )
-            for heads in islice(upload.chunks(_CHUNK_ROWS), self.state.chunks, None):
-                units = [self._grafted(unit) for unit in upload.units(heads)]
-                for id_, outcome in self._read(partial(apply.outcomes, load=load, units=units)):
-                    self.state.count(outcome, id_)
-                self.state.chunks += 1
-                self.state.progress = round(0.95 * self.state.seen / scratch.count, 4)
-                self._store_unless_dry(partial(apply.apply_units, load=load, units=units))
-            self._relate(upload)
-            if graft_parent is not None:
-                self._store_unless_dry(partial(relations.rehash_upwards, start=graft_parent))
-            for group in sorted(upload.groups):
-                self._delete_missing(system, group, upload)
+            graft_parent, name = self._graft_parent(upload), self.settings.new_system
+            system = self._read(partial(_found, name=name)) if name and subject.kind == "metalake" else subject
+            references = self._references(upload, system, graft_parent)
+            if system is not None or self.settings.dry_run:
+                self._load(upload, system or subject, graft_parent, references)
+            else:
+                with self._new_system(name or "") as system:
+                    self._load(upload, system, graft_parent, references)
+
+    def _references(self, upload: Upload, system: Node | None, graft_parent: Node | None) -> set[str]:
+        """Refuses the other rows that another system holds. A graft goes into its parent's system."""
+        systems, found = [system] if system else [], set[str]()
+        if graft_parent:
+            systems += self._read(lambda snapshot: next(snapshot.ancestor_chains([graft_parent]))[1:2])
+        for numbers in in_batches(range(upload.scratch.count)):
+            found |= self._read(partial(foreign_rows.check, upload=upload, numbers=numbers, systems=systems))
+        if upload.fault_count:
+            raise Refused(upload.faults, upload.fault_count)
+        return found
+
+    @contextmanager
+    def _new_system(self, name: str) -> Iterator[Node]:
+        """It is taken back if the commit refuses the first rows."""
+
+        def create(edit: Editor) -> None:
+            made = create_system(edit, self._catalog.secrets, NewSystem(name=name, external_id=name))
+            jobs.set_subject(unfiltered(edit), self._job.id, made.id)
+
+        self._edit(create)
+        system = self._read(lambda snapshot: find_system(snapshot, name))
+        try:
+            yield system
+        except (Invalid, TooLarge, Conflict, Forbidden):
+            with suppress(NotEmpty, Forbidden):
+                self._catalog.submit(self._caller, lambda transaction: delete_empty(transaction, system)).result()
+            raise
+
+    def _load(self, upload: Upload, system: Node, graft_parent: Node | None, references: set[str]) -> None:
+        given, scratch = self.settings, upload.scratch
+        load = apply.Load(
+            system,
+            lambda id_: bool(scratch.find([id_])),
+            given.merge,
+            given.domain,
+            given.source,
+            given.inherit_domains,
+        )
+        for heads in islice(upload.chunks(_CHUNK_ROWS), self.state.chunks, None):
+            units = [self._grafted(unit) for unit in upload.units(heads) if unit.head.row.external_id not in references]
+            self.state.counts["unchanged"] += len(heads) - len(units)
+            for id_, outcome in self._read(partial(apply.outcomes, load=load, units=units)):
+                self.state.count(outcome, id_)
+            self.state.chunks += 1
+            self.state.progress = round(0.95 * self.state.seen / scratch.count, 4)
+            self._store_unless_dry(partial(apply.apply_units, load=load, units=units))
+        self._relate(upload, references)
+        if graft_parent is not None:
+            self._store_unless_dry(partial(relations.rehash_upwards, start=graft_parent))
+        for group in sorted(upload.groups):
+            self._delete_missing(system, group, upload)
 
     def _store_unless_dry(self, work: Callable[[Editor], None]) -> None:
         if self.settings.dry_run:
@@ -120,14 +161,14 @@ class LoadTask(UploadTask):
             return unit._replace(head=unit.head._replace(parent=self.settings.graft_onto))
         return unit
 
-    def _relate(self, upload: Upload) -> None:
+    def _relate(self, upload: Upload, references: set[str]) -> None:
         for batch in in_batches(upload.other_parents.items(), _CHUNK_ROWS):
             rows = upload.scratch.rows([n for child, pairs in batch for n in (child, *(parent for parent, _ in pairs))])
             parents = {
                 rows[child].external_id: [(rows[parent].external_id, relation) for parent, relation in pairs]
                 for child, pairs in batch
             }
-            self._store_unless_dry(partial(relations.set_other_parents, parents=parents))
+            self._store_unless_dry(partial(relations.set_other_parents, parents=parents, foreign=references))
 
     def _delete_missing(self, system: Node, group: str, upload: Upload) -> None:
         find = partial(missing_rows.missing_from_group, system=system, group=group, groups=upload.groups)
@@ -168,6 +209,13 @@ class PatchTask(UploadTask):
             new = apply.merged_mutable(old, entry.mutable_metadata, self.settings.merge)
             self.state.count("unchanged" if new == old else "changed", entry.external_id)
             edit.ensure(urn, MUTABLE, {"values": new} if new else None)
+
+
+def _found(snapshot: Snapshot, name: str) -> Node | None:
+    """An earlier job may have created it meanwhile."""
+    with suppress(NotFound):
+        return find_system(snapshot, name)
+    return None
 
 
 def _in_system(snapshot: Snapshot, system: Node, ids: list[str]) -> dict[str, Node]:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Mapping
 
 import msgspec
@@ -39,6 +40,8 @@ class TaskQueue(BackgroundLoop):
         self.name = name
         super().__init__(store)
         self._catalog, self._tasks, self._arrived = catalog, tasks, arrived
+        # By sender, when a job of theirs last began. Senders take turns, so that a long queue holds up only its own.
+        self._served: dict[str, float] = {}
 
     def stop(self) -> None:
         self.stopping.set()
@@ -50,8 +53,12 @@ class TaskQueue(BackgroundLoop):
         waiting = self.store.snapshot(jobs.unfinished)
         first_of_system = {job.subject: job for job in reversed(waiting)}.values()
         ours = [job for job in first_of_system if job.kind in self._tasks]
+        senders = {job.actor for job in ours}
+        self._served = {actor: last for actor, last in self._served.items() if actor in senders}
         if ours:
-            self._carry_out(min(ours, key=lambda job: job.id))
+            job = min(ours, key=lambda job: (job.status != "running", self._served.get(job.actor, 0), job.id))
+            self._served[job.actor] = time.monotonic()
+            self._carry_out(job)
         elif not self.stopping.is_set():
             self._arrived.wait(_LOOK_SECONDS)
 

@@ -46,7 +46,7 @@ class Task(ABC):
         self._keeps_pace = True
 
     @abstractmethod
-    def _work(self, system: Node) -> None: ...
+    def _work(self, system: Node, /) -> None: ...
 
     def carry_out(self) -> None:
         # At 1, all is stored, and an earlier try only waited for the index in vain.

@@ -11,7 +11,9 @@ from lakemark.catalog.access.allow_list import AllowList
 from lakemark.catalog.core.background import in_background
 from lakemark.model import limits
 from lakemark.model.addresses import Address, ConnectionFailed
-from lakemark.model.errors import Invalid, Overloaded, clip
+from lakemark.model.budgets import Budget
+from lakemark.model.errors import Invalid, clip
+from lakemark.model.records import Caller
 
 
 class Connections:
@@ -19,7 +21,9 @@ class Connections:
         """With no `hosts`, any host is allowed."""
         self._hosts = AllowList("--crawl-allow", hosts, allows_public=False) if hosts else None
         self._folders = [folder.resolve() for folder in folders]
-        self._tests = threading.Semaphore(limits.CONNECTION_TESTS_AT_ONCE)
+        self._tests = Budget(limits.CONNECTION_TESTS_AT_ONCE, "the connection tests")
+        # A test gives its part back from its own thread, which can outlast the request.
+        self._lock = threading.Lock()
 
     async def allowed(self, address: Address) -> Address:
         """What to connect to: the file with its links followed, or the host with the addresses that were checked."""
@@ -37,10 +41,10 @@ class Connections:
             raise Invalid(f"{clip(address.database)} is not a file")
         return replace(address, database=str(path))
 
-    async def test(self, address: Address) -> None:
+    async def test(self, caller: Caller, address: Address) -> None:
         address = await self.allowed(address)
-        if not self._tests.acquire(blocking=False):
-            raise Overloaded("too many connections are being tested; try again")
+        with self._lock:
+            self._tests.take(caller.name)
 
         def check() -> None:
             try:
@@ -48,7 +52,8 @@ class Connections:
 
                 connections.check(address)
             finally:
-                self._tests.release()
+                with self._lock:
+                    self._tests.give_back(caller.name)
 
         try:
             await asyncio.wait_for(asyncio.wrap_future(in_background(check)), 3 * limits.CONNECT_SECONDS)

@@ -14,6 +14,8 @@ class CrawlSettings(Struct, omit_defaults=True):
     dry_run: bool = False
     # Go ahead with a mass deletion.
     force: bool = False
+    # Or with the deletion of just the tables that this earlier job missed.
+    confirms: int | None = None
     scheduled: bool = False
     # Stands for a URL that was given in place of the system's own. That has a password, so it is sealed.
     ticket: str | None = None
@@ -30,6 +32,7 @@ class ColumnChange(Struct):
     change: Literal["dropped", "renamed", "retyped"]
     # The new name, or the two types.
     detail: str | None = None
+    is_suspected: bool = False
 
 
 class TableRename(Struct):
@@ -50,6 +53,7 @@ class CrawlReport(Struct):
     dropped_columns: int = 0
     needs_force: bool = False
     # The first ones. Only a dry run lists drops.
+    missing_tables: list[str] = []
     drops: list[Impact] = []
     column_changes: list[ColumnChange] = []
     renamed_tables: list[TableRename] = []
@@ -60,3 +64,5 @@ class CrawlReport(Struct):
 class CrawlState(JobState):
     stage: str = "queued"
     report: CrawlReport = field(default_factory=CrawlReport)
+    # Of a crawl that met a mass deletion, the nodes of the tables that it missed.
+    missing: list[int] = field(default_factory=list)

@@ -11,25 +11,28 @@ from msgspec import Struct
 from lakemark.catalog.assets import systems
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.executor import Executor
-from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.snapshot import Snapshot, Transaction
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.ingestion import other_names, source_removal
 from lakemark.catalog.ingestion.crawl import databases, scheduling
 from lakemark.catalog.ingestion.crawl.connections import Connections
-from lakemark.catalog.ingestion.crawl.databases import Registration, find_database, require_usable
-from lakemark.catalog.ingestion.crawl.job_state import CRAWL, CrawlReport, CrawlSettings, CrawlState
+from lakemark.catalog.ingestion.crawl.databases import Registration, SourceEdit, find_database, require_usable
+from lakemark.catalog.ingestion.crawl.job_state import CRAWL, CrawlSettings
 from lakemark.catalog.ingestion.job_records import TICKETS, JobRecord, JobRecords, if_open
+from lakemark.catalog.ingestion.other_names import OtherNames
+from lakemark.catalog.ingestion.source_removal import Removal
 from lakemark.catalog.secrets.vault import Secrets
 from lakemark.model import limits, urns
 from lakemark.model.access import Right
-from lakemark.model.addresses import URL, Address, address_of, parse_url
-from lakemark.model.errors import Forbidden, Invalid, clip
+from lakemark.model.addresses import PASSWORD, URL, Address, address_if_any, address_of, parse_url
+from lakemark.model.errors import Conflict, Forbidden, Invalid, clip
 from lakemark.model.records import Caller, Node
 from lakemark.model.secret_masks import refuse_masks
 from lakemark.store import jobs, schedules
 from lakemark.store.database import Connection
 from lakemark.store.schedules import Schedule
 
-__all__ = ["Crawls", "RegisteredDatabase", "Registration", "Schedule", "report_of"]
+__all__ = ["Crawls", "RegisteredDatabase", "Registration", "Schedule", "SourceEdit"]
 
 
 class RegisteredDatabase(Struct):
@@ -37,6 +40,9 @@ class RegisteredDatabase(Struct):
     # With no password.
     url: str
     schedule: Schedule | None
+    other_names: OtherNames
+    # With a mask for the password. None if it has no URL that can be crawled.
+    address: Address | None
 
 
 class Crawls:
@@ -58,7 +64,7 @@ class Crawls:
         elif await self._executor.read(
             caller, lambda snapshot: databases.is_new_login(snapshot, self._secrets, known, address)
         ):
-            await self._connections.test(address)
+            await self._connections.test(caller, address)
         return await self._executor.write(
             caller,
             lambda transaction: _database(transaction, databases.register(transaction, self._secrets, given, address)),
@@ -66,6 +72,35 @@ class Crawls:
 
     async def get(self, caller: Caller, system: str) -> RegisteredDatabase:
         return await self._executor.read(caller, lambda snapshot: _database(snapshot, find_database(snapshot, system)))
+
+    async def edit(self, caller: Caller, given: SourceEdit) -> RegisteredDatabase:
+        """Connects first, so that a mistake leaves the source as it was."""
+
+        def plan(snapshot: Snapshot) -> tuple[Node, databases.Reconnection | None]:
+            node = find_database(snapshot, given.system)
+            return node, databases.reconnection(snapshot, self._secrets, node, given)
+
+        node, tried = await self._executor.read(caller, plan)
+        if tried is not None:
+            await self._secrets.note_reveal(caller, node, [PASSWORD] if tried.reveals_password else [])
+            await self._connections.test(caller, tried.new)
+
+        def work(transaction: Transaction) -> RegisteredDatabase:
+            if plan(transaction)[1] != tried:
+                raise Conflict(f'"{node.name}" was changed meanwhile; try again')
+            if tried is not None:
+                databases.reconnect(transaction, self._secrets, node, tried.old, tried.new)
+            if given.add != OtherNames() or given.remove != OtherNames():
+                other_names.change(transaction, node, given.add, given.remove)
+            return _database(transaction, node)
+
+        return await self._executor.write(caller, work)
+
+    async def remove(self, caller: Caller, system: str, delete_tables: bool) -> Removal:
+        def work(transaction: Transaction) -> Removal:
+            return source_removal.remove(transaction, self._secrets, find_database(transaction, system), delete_tables)
+
+        return await self._executor.write(caller, work)
 
     async def test(self, caller: Caller, system: str, changed: Mapping[str, str] | None = None) -> None:
         """Raises `ConnectionFailed`. `changed` has all of the properties to try, with masks for stored secrets."""
@@ -78,14 +113,14 @@ class Crawls:
             opened = databases.stored_secrets(snapshot, self._secrets, node, stored)
             used = {name: value for name, value in opened.items() if changed.get(name) == stored[name]}
             address = address_of({**changed, **used})
-            if not used or address.recipient == _recipient({**stored, **opened}):
+            if not used or ((old := address_if_any({**stored, **opened})) and old.recipient == address.recipient):
                 return node, address, []
             snapshot.authorizer.require(node, Right.REVEAL, "send to another host, database or user the secrets of")
             return node, address, list(used)
 
         node, address, revealed = await self._executor.read(caller, choose)
         await self._secrets.note_reveal(caller, node, revealed)
-        await self._connections.test(address)
+        await self._connections.test(caller, address)
 
     async def test_url(self, caller: Caller, url: str) -> None:
         await self.test_new(caller, urns.DEFAULT_METALAKE, parse_url(url))
@@ -100,12 +135,21 @@ class Crawls:
 
         if not await self._executor.read(caller, may):
             raise Forbidden(f"{clip(caller.name)} may not register databases")
-        await self._connections.test(address)
+        await self._connections.test(caller, address)
 
     async def start(
-        self, caller: Caller, system: str, dry_run: bool = False, force: bool = False, url: str | None = None
+        self,
+        caller: Caller,
+        system: str,
+        dry_run: bool = False,
+        force: bool = False,
+        url: str | None = None,
+        confirms: int | None = None,
     ) -> JobRecord:
-        """A dry run can compare the system with another database, at `url`. No stored secret is then used."""
+        """A dry run can compare the system with another database, at `url`. No stored secret is then used.
+
+        `confirms` is an earlier crawl that met a mass deletion. Only the tables that it missed are deleted.
+        """
         if url is not None and not dry_run:
             raise Invalid("only a dry run can read another URL than the system's own")
 
@@ -114,10 +158,14 @@ class Crawls:
             return node, databases.stored_address(snapshot, self._secrets, node)
 
         (node, stored), ticket = await self._executor.read(caller, choose), secrets.token_hex(12)
+        if confirms is not None:
+            earlier = await self._records.get(caller, confirms)
+            if earlier.subject != node.id or not earlier.state.get("missing"):
+                raise Conflict(f'job {confirms} is not a crawl of "{node.name}" that met a mass deletion')
         address = stored if url is None else parse_url(url)
         await self._connections.allowed(address)
         other = None if url is None or address.stands_for(stored) else address
-        settings = CrawlSettings(dry_run, force, ticket=ticket if other else None)
+        settings = CrawlSettings(dry_run, force, confirms, ticket=ticket if other else None)
 
         def seal(db: Connection) -> None:
             if other:
@@ -176,21 +224,7 @@ class Crawls:
         return await self._executor.read(caller, work)
 
 
-def _recipient(properties: Mapping[str, str]) -> tuple[object, ...] | None:
-    try:
-        return address_of(properties).recipient
-    except Invalid:
-        return None
-
-
 def _database(snapshot: Snapshot, system: Node) -> RegisteredDatabase:
-    url = systems.properties(snapshot, system).get(URL, "")
-    return RegisteredDatabase(system, url, schedules.of_system(unfiltered(snapshot), system.id))
-
-
-def report_of(caller: Caller, job: JobRecord) -> CrawlReport | None:
-    """What depends on a drop was listed as the sender sees it, so those who only manage the system get no list."""
-    if job.kind != CRAWL:
-        return None
-    report = msgspec.convert(job.state, CrawlState).report
-    return msgspec.structs.replace(report, drops=[]) if caller.limited and job.actor != caller.name else report
+    properties, schedule = systems.properties(snapshot, system), schedules.of_system(unfiltered(snapshot), system.id)
+    names = other_names.of_system(snapshot, system)
+    return RegisteredDatabase(system, properties.get(URL, ""), schedule, names, address_if_any(properties))

@@ -2,12 +2,22 @@
 
 from collections.abc import Sequence
 
+import msgspec
+
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.ingestion.crawl.identity import CrawlIdentity
-from lakemark.catalog.ingestion.crawl.job_state import CrawlReport, CrawlWarning, TableRename
+from lakemark.catalog.ingestion.crawl.job_state import (
+    CRAWL,
+    ColumnChange,
+    CrawlReport,
+    CrawlState,
+    CrawlWarning,
+    TableRename,
+)
+from lakemark.catalog.ingestion.job_records import JobRecord, is_as_seen_by
 from lakemark.catalog.lineage.impact import Impact, impact_of
 from lakemark.model import limits
-from lakemark.model.records import Node
+from lakemark.model.records import Caller, Node
 from lakemark.model.source_tables import SourceTable
 
 _LISTED_WARNINGS, _LISTED_DROPS, LISTED_CHANGES = 100, 1000, 1000
@@ -45,3 +55,28 @@ def drops(snapshot: Snapshot, doomed: Sequence[Node]) -> list[Impact]:
 def labels(snapshot: Snapshot, found: Sequence[Node]) -> list[str]:
     """Each one's path inside its system."""
     return [".".join(node.name for node in chain[2:]) for chain in snapshot.ancestor_chains(found)]
+
+
+def with_suspected(snapshot: Snapshot, changes: Sequence[ColumnChange], dropped: Sequence[Node]) -> list[ColumnChange]:
+    """Once the tables are stored. It is the commit that takes a dropped column for a renamed one."""
+    now = snapshot.by_urns([node.urn for node in dropped])
+    renamed = [(node, now[node.urn]) for node in dropped if node.urn in now and now[node.urn].id != node.id]
+    tables = (chain[-3:-1] for chain in snapshot.ancestor_chains([new for _, new in renamed]))
+    names = {
+        (".".join(one.name for one in table), old.name): new.name
+        for table, (old, new) in zip(tables, renamed, strict=True)
+    }
+    return [
+        ColumnChange(one.table, one.column, "renamed", names[one.table, one.column], is_suspected=True)
+        if one.change == "dropped" and (one.table, one.column) in names
+        else one
+        for one in changes
+    ]
+
+
+def report_of(caller: Caller, job: JobRecord) -> CrawlReport | None:
+    if job.kind != CRAWL:
+        return None
+    report = msgspec.convert(job.state, CrawlState).report
+    hidden: dict[str, list[object]] = {"drops": [], "missing_tables": [], "column_changes": []}
+    return report if is_as_seen_by(caller, job) else msgspec.structs.replace(report, **hidden)

@@ -26,6 +26,8 @@ class JobSettings(Struct, omit_defaults=True):
     graft_onto: str | None = None
     # The system that every row's `system` column must name, where the route names none.
     system_name: str | None = None
+    # The name of a system to create once the upload has passed its checks. Until then the job is the metalake's.
+    new_system: str | None = None
     # The connector's job, which gets an event at the end.
     reports_to: int | None = None
 

@@ -1,6 +1,6 @@
 """What ties loaded structures together besides the tree: further parents, and the hashes of a graft's ancestors."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
@@ -28,14 +28,15 @@ def register_relation_types(edit: Editor, names: Iterable[str]) -> None:
         edit.put(urns.DEFAULT_METALAKE, _TYPES, {"names": known[1:] + new})
 
 
-def set_other_parents(edit: Editor, parents: Mapping[str, list[tuple[str, str]]]) -> None:
-    """`parents` has (parent, relation type) pairs by child, all as external ids."""
+def set_other_parents(edit: Editor, parents: Mapping[str, list[tuple[str, str]]], foreign: Collection[str]) -> None:
+    """`parents` has (parent, relation type) pairs by child, all as external ids. `foreign` children keep theirs too."""
     known = edit.by_external_ids(STRUCTURE, {*parents, *(id_ for pairs in parents.values() for id_, _ in pairs)})
     edit.preload([known[child] for child in parents if child in known])
     for child, pairs in parents.items():
         if child in known:
             listed = [{"urn": known[id_].urn, "type": relation} for id_, relation in sorted(pairs) if id_ in known]
-            edit.ensure(known[child].urn, OTHER_PARENTS, {"parents": listed})
+            kept = edit.current(known[child].urn, OTHER_PARENTS).get("parents", []) if child in foreign else []
+            edit.ensure(known[child].urn, OTHER_PARENTS, {"parents": kept + [one for one in listed if one not in kept]})
     register_relation_types(edit, (relation for pairs in parents.values() for _, relation in pairs))
 
 

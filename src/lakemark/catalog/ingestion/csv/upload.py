@@ -3,6 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -62,12 +63,15 @@ class Upload:
         if len(self.faults) < _FAULTS_KEPT:
             self.faults.append(fault)
 
+    def label_of(self, number: int) -> str:
+        """The name of the file that has a row."""
+        return self._labels["structures" if number < self._structures else "fields"]
+
     def _fault_at(self, number: int, message: str) -> None:
         row = self.scratch.rows([number])[number] if len(self.faults) < _FAULTS_KEPT else None
-        part = "structures" if number < self._structures else "fields"
         self.fault(
             Fault(
-                self._labels[part],
+                self.label_of(number),
                 row.line if row else None,
                 message.replace("{}", clip(row.external_id) if row else ""),
             )
@@ -205,6 +209,27 @@ class Upload:
         """The first few."""
         numbers = list(islice((n for n in range(self.scratch.count) if not self._parents_of(n)), 3))
         return [row.external_id for row in self.scratch.rows(numbers).values()]
+
+    def is_only_related(self, number: int) -> bool:
+        """Whether a row is an end of a relation, and has no parent and no children in the tree."""
+        return number in self._related_outside_tree
+
+    @cached_property
+    def _related_outside_tree(self) -> set[int]:
+        ends = {*self.other_parents, *(parent for pairs in self.other_parents.values() for parent, _ in pairs)}
+        return {number for number in ends if self._parent[number] == _NONE}.difference(self._parent)
+
+    def paths(self, numbers: list[int]) -> dict[int, tuple[str, ...]]:
+        """The names from the top of the upload down to each row, or for a field to its structure."""
+        chains: dict[int, list[int]] = {number: [number] for number in numbers}
+        for chain in chains.values():
+            while (parent := self._parent[chain[0]]) != _NONE:
+                chain.insert(0, parent)
+        rows = self.scratch.rows(list({number for chain in chains.values() for number in chain}))
+        return {
+            number: tuple(rows[one].name for one in chain if one == chain[0] or not self._is_field[one])
+            for number, chain in chains.items()
+        }
 
     def chunks(self, rows: int) -> Iterator[list[int]]:
         """The heads of units, about so many rows at a time. Each one's parent is in an earlier chunk."""

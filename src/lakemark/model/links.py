@@ -8,6 +8,7 @@ from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS
 from lakemark.model.definitions import Type
 from lakemark.model.errors import TooLarge
+from lakemark.model.lineage import DETAILS
 from lakemark.model.paths import Path
 from lakemark.model.propagation import BLOCKS
 from lakemark.model.records import EdgeKind
@@ -34,7 +35,7 @@ class Link(NamedTuple):
 
 
 def has_links(aspect: AspectType) -> bool:
-    return bool(aspect.relationships) or aspect.name in (_INPUT_FIELDS, _SUBJECTS, CONFIDENTIALITY)
+    return bool(aspect.relationships) or aspect.name in (_INPUT_FIELDS, _SUBJECTS, CONFIDENTIALITY, DETAILS)
 
 
 def links_of(aspect: AspectType, urn: str, value: Json) -> dict[Link, None]:
@@ -63,6 +64,9 @@ def links_of(aspect: AspectType, urn: str, value: Json) -> dict[Link, None]:
         # DataHub keeps no edge for these. They decide who sees the query's SQL.
         named = (entry["entity"] for entry in value["subjects"])
         links.update({Link(urn, "HasSubject", _column(one) or one, EdgeKind.PLAIN): None for one in named})
+    elif aspect.name == DETAILS:
+        uses = ((use["downstream"], _column(use["upstream"])) for use in value.get("indirect", ()))
+        links.update({Link(table, "ShapedBy", column, EdgeKind.INDIRECT): None for table, column in uses if column})
     elif aspect.name == _INPUT_FIELDS:
         links.update(dict.fromkeys(_input_fields(urn, value["fields"])))
     elif _FINE_GRAINED in value and _FINE_GRAINED in aspect.schema.records[aspect.record]:

@@ -9,10 +9,10 @@ from lakemark.model import codec
 from lakemark.model.column_types import type_class, type_key
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
 from lakemark.model.facts import ColumnEdges, ColumnEdits, Columns, Entries, Fact, FactPath, Fields, Rule, Shape, Whole
+from lakemark.model.lineage import DETAILS, NO_STAMP
 from lakemark.model.placement import INSTANCE
 from lakemark.model.registry import AspectType
 
-NO_STAMP = {"time": 0, "actor": "urn:li:corpuser:unknown"}
 _WORDS, _STRUCTURE, _FIRST, _STAMP = map(Whole, (Rule.WORDS, Rule.STRUCTURE, Rule.FIRST, Rule.STAMP))
 _WORD_FIELDS = ("description", "definition", "name", "displayName", "title", "label", "colorHex")
 _STAMP_FIELDS = ("auditStamp", "created", "createStamp", "lastModified")
@@ -45,6 +45,7 @@ _SHAPES: dict[str, Shape] = {
         _FIRST,
     ),
     EDITS: Fields({COLUMN_ARRAYS[EDITS]: ColumnEdits(Fields(_COLUMN)), **_STAMPS}),
+    DETAILS: Fields({"indirect": Entries(_by("downstream", "upstream")), "untraced": Entries(_by("fieldPath"))}),
     INSTANCE: Fields(),
     **dict.fromkeys(("status", "viewProperties"), Fields({}, _STRUCTURE)),
     **dict.fromkeys(("container", "subTypes", "browsePaths", "browsePathsV2"), _STRUCTURE),

@@ -74,6 +74,7 @@ class EdgeKind(IntEnum):
     TAG = 3
     CONFIDENTIAL = 4  # the source is; the target is always the default metalake
     BLOCK = 5  # no tag flows from the target to the source
+    INDIRECT = 6  # the source is only joined, filtered or grouped by the target, which is a column
 
 
 class Node(Struct, array_like=True, gc=False):

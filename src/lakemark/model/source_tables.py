@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from lakemark.model.lineage import QueryLineage
+
 # A schema's name and a table's.
 TableKey = tuple[str, str]
 TableKind = Literal["table", "view", "materialized view"]
@@ -27,12 +29,6 @@ class ForeignKey(Struct):
     target_columns: list[str]
 
 
-class ViewLineage(Struct):
-    tables: list[TableKey]
-    # By column of the view, those that it is computed from. One that was not traced is absent.
-    columns: dict[str, list[tuple[TableKey, str]]]
-
-
 class SourceTable(Struct):
     schema: str
     name: str
@@ -46,8 +42,8 @@ class SourceTable(Struct):
     foreign_keys: list[ForeignKey] = []
     # False for one that is there, but that the database would not describe.
     is_described: bool = False
-    # None for a table, and for a view that could not be parsed.
-    lineage: ViewLineage | None = None
+    # Its tables are `TableKey`s. None for a table, and for a view whose definition could not be read.
+    lineage: QueryLineage | None = None
     warning: str | None = None
 
     @property

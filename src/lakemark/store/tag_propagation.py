@@ -57,6 +57,13 @@ def lineage_edges(db: Connection, ids: Collection[int], into: bool, at: int | No
     return found
 
 
+def indirect_edges(db: Connection, columns: Collection[int], at: int | None = None) -> list[LineageStep]:
+    """From columns to the tables that are joined, filtered or grouped by them. They carry no tags."""
+    where = f"target IN ?list AND role = {EdgeKind.INDIRECT}"
+    rows = _held(db, "target, source, origin, note", "edges", where, at, list(columns)) if columns else ()
+    return list(map(LineageStep._make, rows))
+
+
 def stated_by(db: Connection, origins: Collection[int]) -> set[int]:
     """The downstream ends of the lineage that some entities state."""
     end = f"CASE role WHEN {EdgeKind.FROM_TARGET} THEN source ELSE target END"

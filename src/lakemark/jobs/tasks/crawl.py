@@ -133,7 +133,7 @@ class CrawlTask(Task):
     def _introspect(self, address: Address) -> SourceDatabase:
         """On another thread, so that a database that hangs holds up neither a shutdown nor later crawls."""
         from lakemark.sources.introspection import introspect
-        from lakemark.sources.sql_lineage import Tracer
+        from lakemark.sources.sql.views import Tracer
 
         heard = time.monotonic()
 

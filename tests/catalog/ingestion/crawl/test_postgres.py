@@ -71,7 +71,8 @@ def test_a_crawl_equals_the_databases_own_catalog(
         for entry in aspects.get("upstreamLineage", {}).get("fineGrainedLineages", ())
         for source in entry["upstreams"]
     }
-    assert (report["warnings"], report["traced_columns"], report["view_columns"]) == ([], *traced)
+    assert (report["traced_columns"], report["view_columns"]) == traced
+    assert [one["message"] for one in report["warnings"] if "the function crosstab" not in one["message"]] == []
 
     head = lite.head()
     assert crawl(lite, "db")["counts"] == {"added": 0, "changed": 0, "unchanged": tables + views, "deleted": 0}

@@ -17,6 +17,7 @@ from lakemark.model import sources, urns
 from lakemark.model.codec import Json
 from lakemark.model.column_types import type_key
 from lakemark.model.columns import SCHEMA, SUSPECTED_RENAME
+from lakemark.model.lineage import DETAILS
 from lakemark.model.placement import ALIASES, INSTANCE, PLACEMENT
 from lakemark.model.records import Node, State, Stored
 from lakemark.model.source_tables import SourceTable
@@ -82,8 +83,8 @@ def _difference(
 
 
 def _shown(aspect: str, value: Json) -> Json:
-    """Without what only repeats that the table is live, is in this system, and has the key that its columns mark."""
-    return {} if aspect in ("status", INSTANCE) else {**value, "primaryKeys": None}
+    """Without what follows from the rest: that it is live and in this system, its key, and what its SQL filters by."""
+    return {} if aspect in ("status", INSTANCE, DETAILS) else {**value, "primaryKeys": None}
 
 
 def store_schemas(edit: Editor, identity: CrawlIdentity, schemas: Sequence[tuple[str, str | None]]) -> None:

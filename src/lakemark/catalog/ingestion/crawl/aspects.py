@@ -5,11 +5,11 @@ from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.column_types import type_class
 from lakemark.model.columns import SCHEMA, blank_schema
-from lakemark.model.merge_rules import NO_STAMP
+from lakemark.model.lineage import DETAILS, LINEAGE, lineage_aspects
 from lakemark.model.placement import INSTANCE
-from lakemark.model.source_tables import SourceTable, ViewLineage
+from lakemark.model.source_tables import SourceTable
 
-LINEAGE, LOGIC = "upstreamLineage", "viewProperties"
+LOGIC = "viewProperties"
 _COMMENTED = ("fieldPath", "type", "nativeDataType", "description")
 
 
@@ -31,7 +31,7 @@ def schema_statements(identity: CrawlIdentity, name: str, comment: str | None) -
 
 
 def table_statements(identity: CrawlIdentity, table: SourceTable) -> dict[str, Json]:
-    """An empty value withdraws one. The lineage of a view that could not be traced stays as it was."""
+    """An empty value withdraws one. The lineage of a view whose definition cannot be read stays as it was."""
     is_view = table.kind != "table"
     stated = {
         "datasetProperties": _compact({"name": table.name, "description": table.comment or None}),
@@ -40,12 +40,12 @@ def table_statements(identity: CrawlIdentity, table: SourceTable) -> dict[str, J
         SCHEMA: _schema(identity, table),
     }
     if not is_view:
-        return stated | {LOGIC: {}, LINEAGE: {}}
+        return stated | {LOGIC: {}, LINEAGE: {}, DETAILS: {}}
     if table.definition:
         logic = {"materialized": table.kind != "view", "viewLogic": table.definition.strip(), "viewLanguage": "SQL"}
         stated[LOGIC] = logic
     if table.lineage is not None:
-        stated[LINEAGE] = _lineage(identity, identity.urn(table.key), table.lineage)
+        stated |= lineage_aspects(identity.urn(table.key), table.lineage, identity.urn, "VIEW")
     return stated
 
 
@@ -109,17 +109,3 @@ def _schema(identity: CrawlIdentity, table: SourceTable) -> Json:
     ]
     found = {"fields": fields, "primaryKeys": table.primary_key or None, "foreignKeys": keys or None}
     return _compact({**blank_schema(urn, identity.minter.platform_urn), **found})
-
-
-def _lineage(identity: CrawlIdentity, urn: str, traced: ViewLineage) -> Json:
-    upstreams = [{"dataset": identity.urn(key), "type": "VIEW", "auditStamp": NO_STAMP} for key in traced.tables]
-    columns = [
-        {
-            "upstreamType": "FIELD_SET",
-            "upstreams": [urns.column(identity.urn(key), column) for key, column in found],
-            "downstreamType": "FIELD",
-            "downstreams": [urns.column(urn, name)],
-        }
-        for name, found in traced.columns.items()
-    ]
-    return _compact({"upstreams": upstreams, "fineGrainedLineages": columns or None}) if upstreams else {}

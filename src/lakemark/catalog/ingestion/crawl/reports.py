@@ -35,7 +35,9 @@ def summary(identity: CrawlIdentity, schemas: int, tables: Sequence[SourceTable]
         columns=sum(len(table.columns) for table in tables),
         view_edges=sum(len(lineage.tables) for lineage in traced),
         view_columns=sum(len(view.columns) for view in views),
-        traced_columns=sum(len(lineage.columns) for lineage in traced),
+        traced_columns=sum(
+            bool(found) and name not in one.untraced for one in traced for name, found in one.columns.items()
+        ),
         dropped_tables=gone,
         # A user who has lost privileges sees the same as one whose tables were dropped.
         needs_force=gone > min(known / 2, limits.UNFORCED_DELETIONS),

@@ -1,0 +1,75 @@
+"""The lineage of one query. What cannot be traced is said by column, and its sources are then a generous guess."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+import sqlglot
+from sqlglot import exp
+
+from lakemark.model.errors import clip
+from lakemark.model.lineage import QueryLineage, TracedColumn
+from lakemark.sources.sql.query import FindTable, QueryTracer
+from lakemark.sources.sql.scopes import Column, Relation, Value
+
+# Its warnings quote the SQL. What matters is in the job's report.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+_PART = r"""(?:"[^"]+"|`[^`]+`|\[[^\]]+\]|\w+)"""
+_DOTTED_NAME = re.compile(rf"{_PART}(?:\.{_PART})*")
+
+
+def trace(sql: str, dialect: str, find_table: FindTable, names: Sequence[str] | None = None) -> QueryLineage:
+    """`names` are the result's columns in order, where they are known. A view can rename what it selects."""
+    tracer = QueryTracer(dialect, find_table)
+    # Besides its own errors, sqlglot meets unusual SQL with RecursionError, KeyError and the like.
+    try:
+        result = tracer.query(_parse(sql, dialect))
+    except Exception as error:
+        reason = clip(str(error).partition("\n")[0], 200) or type(error).__name__
+        return _guess(sql, find_table, names or (), f"the SQL cannot be parsed: {reason}")
+    columns = result.columns if names is None else _as(result, names)
+    named = {column.name: column.value for column in columns if column.name}
+    direct = frozenset[TracedColumn]().union(*(value.sources for value in named.values()))
+    return QueryLineage(
+        list(tracer.tables),
+        {name: value.sources for name, value in named.items()},
+        frozenset(tracer.read - direct),
+        {name: value.problem for name, value in named.items() if value.problem},
+        names is None and any(column.tables for column in columns),
+    )
+
+
+def _parse(sql: str, dialect: str) -> exp.Expr:
+    parsed = sqlglot.parse_one(sql, dialect=dialect)
+    query: exp.Expr = parsed.expression if isinstance(parsed, exp.Create) else parsed
+    if not isinstance(query, exp.Query | exp.Values):
+        raise ValueError("it is not a query")
+    return query
+
+
+def _as(result: Relation, names: Sequence[str]) -> list[Column]:
+    """By position if the counts allow it, and otherwise by name."""
+    known = sum(column.name is not None for column in result.columns)
+    if known == len(names):
+        return Relation([column for column in result.columns if column.name is not None]).renamed(names).columns
+    if known < len(names) and known < len(result.columns):
+        return result.renamed(names).columns
+    lost = Value(result.row.sources, "the query does not select it")
+    return [Column(name, found.value if (found := result.find(name) or result.guess(name)) else lost) for name in names]
+
+
+def _guess(sql: str, find_table: FindTable, names: Sequence[str], problem: str) -> QueryLineage:
+    """Every word that is a known table counts as read, with each of its columns that is a word too."""
+    dotted = [tuple(part.strip('"`[]') for part in re.findall(_PART, name)) for name in _DOTTED_NAME.findall(sql)]
+    words, has_star = {part.casefold() for parts in dotted for part in parts}, re.search(r"(?<!\()\*", sql)
+    found = [table for table in map(find_table, dict.fromkeys(dotted)) if table.key and table.columns]
+    sources = frozenset(
+        (key, name) for key, columns in found for name in columns or () if has_star or name.casefold() in words
+    )
+    return QueryLineage(
+        list(dict.fromkeys(table.key for table in found)),
+        dict.fromkeys(names, sources),
+        frozenset(),
+        dict.fromkeys(names, problem),
+        not names,
+    )

@@ -1,0 +1,110 @@
+"""The relations that a part of a query can see, and finding a name among them."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from lakemark.model.lineage import TracedColumn
+
+
+class Value(NamedTuple):
+    """What an expression is computed from."""
+
+    sources: frozenset[TracedColumn] = frozenset()
+    # Why the sources are only a guess.
+    problem: str | None = None
+
+
+def combined(values: Iterable[Value]) -> Value:
+    listed = list(values)
+    sources = frozenset[TracedColumn]().union(*(value.sources for value in listed))
+    return Value(sources, next((value.problem for value in listed if value.problem), None))
+
+
+class Column(NamedTuple):
+    # None stands for any number of columns whose names are not known.
+    name: str | None
+    value: Value
+    # For those: the tables in which each has a source of its own name.
+    tables: tuple[Hashable, ...] = ()
+
+    def named(self, name: str) -> "Column":
+        own = frozenset((table, name) for table in self.tables)
+        return Column(name, self.value._replace(sources=self.value.sources | own))
+
+
+@dataclass
+class Relation:
+    columns: list[Column]
+
+    @cached_property
+    def _by_name(self) -> tuple[dict[str, Column], dict[str, Column]]:
+        named = [(column.name, column) for column in reversed(self.columns) if column.name is not None]
+        return dict(named), {name.casefold(): column for name, column in named}
+
+    def find(self, name: str, ignore_case: bool = True) -> Column | None:
+        exact, folded = self._by_name
+        return exact.get(name) or (folded.get(name.casefold()) if ignore_case else None)
+
+    def guess(self, name: str) -> Column | None:
+        """Among the columns whose names are not known."""
+        unknown = [column.named(name).value for column in self.columns if column.name is None]
+        return Column(name, combined(unknown)) if unknown else None
+
+    @property
+    def row(self) -> Value:
+        """Of all columns together."""
+        value = combined(column.value for column in self.columns)
+        is_open = any(column.tables for column in self.columns)
+        return value._replace(problem="it reads all of a table whose columns are not known") if is_open else value
+
+    def renamed(self, names: Sequence[str]) -> "Relation":
+        """The first columns take these names. Around unknown columns, positions are counted from both ends."""
+        gaps = [at for at, column in enumerate(self.columns) if column.name is None]
+        if not gaps or len(names) <= gaps[0]:
+            own = [Column(name, column.value) for name, column in zip(names, self.columns, strict=False)]
+            return Relation(own + self.columns[len(names) :])
+        head, tail = self.columns[: gaps[0]], self.columns[gaps[-1] + 1 :]
+        middle = Relation(self.columns[gaps[0] : gaps[-1] + 1])
+        between = names[len(head) : max(len(head), len(names) - len(tail))]
+        columns = [
+            *head,
+            *(middle.find(name) or middle.guess(name) or Column(name, Value()) for name in between),
+            *tail,
+        ]
+        return Relation([Column(name, column.value) for name, column in zip(names, columns, strict=False)])
+
+
+class Item(NamedTuple):
+    """A table, subquery or function in a FROM clause."""
+
+    # What can stand before a column's name: its alias, or else its schema and its name.
+    qualifier: tuple[str, ...]
+    relation: Relation
+
+
+@dataclass
+class Scope:
+    outer: "Scope | None" = None
+    ctes: dict[str, Relation] = field(default_factory=dict)
+    items: list[Item] = field(default_factory=list)
+    # What `*` and a bare name mean. A join can make two items' columns one.
+    joined: Relation = field(default_factory=lambda: Relation([]))
+    # The select list so far, which some clauses and dialects can refer to.
+    aliases: dict[str, Value] = field(default_factory=dict)
+
+    def outwards(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope is not None:
+            yield scope
+            scope = scope.outer
+
+    def item(self, qualifier: Sequence[str], ignore_case: bool) -> Relation | None:
+        """Also by a longer qualifier, as a query can name the schema of a table that FROM gave without one."""
+        for fold in (str, str.casefold) if ignore_case else (str,):
+            for item in self.items:
+                shared = min(len(qualifier), len(item.qualifier))
+                if shared and [*map(fold, item.qualifier[-shared:])] == [*map(fold, qualifier[-shared:])]:
+                    return item.relation
+        return None

@@ -1,5 +1,6 @@
 """Who states a value. A source's name is stored, and begins with its kind."""
 
+from functools import lru_cache
 import hashlib
 import re
 from enum import StrEnum
@@ -34,9 +35,13 @@ def kind_of(source: str) -> SourceKind:
 
 def pipeline_of(system: SystemMetadata | None) -> tuple[str, bool]:
     """The name of the pipeline that sent a record, which can be empty, and whether it reads a curated file."""
-    run = _DEFAULT_RUN_ID.match(system.run_id or "") if system else None
-    connector = run[1] if run else ""
+    connector = _connector_of(system.run_id[: _NAME_CHARS + 20]) if system and system.run_id else ""
     return (system and system.pipeline_name) or connector, connector in _CURATED
+
+
+@lru_cache(maxsize=256)
+def _connector_of(run: str) -> str:
+    return found[1] if (found := _DEFAULT_RUN_ID.match(run)) else ""
 
 
 def ingestion(name: str, is_curated: bool = False) -> str:

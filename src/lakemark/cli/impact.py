@@ -32,7 +32,7 @@ def print_drops(impacts: list[Json]) -> None:
 def _print_dependents(found: Json) -> None:
     rows = (
         (
-            one["depth"] if one["certain"] else f"{one['depth']}?",
+            f"{one['depth']}{'~' * one['indirect']}{'?' * (not one['certain'])}",
             _label(one),
             "column" if one["kind"] == urns.COLUMN else one["kind"],
             ", ".join(map(urns.short_name, one["owners"])) or "-",
@@ -41,7 +41,9 @@ def _print_dependents(found: Json) -> None:
     )
     print_table(("DEPTH", "NAME", "KIND", "OWNERS"), rows)
     if not all(one["certain"] for one in found["dependents"]):
-        say("? reads the table, and does not say which of its columns.", "dim")
+        say("? reads a table on the way, and does not say which of its columns.", "dim")
+    if any(one["indirect"] for one in found["dependents"]):
+        say("~ is only joined, filtered, grouped or sorted by it.", "dim")
     if found["truncated"]:
         complain(f"only the nearest {counted(len(found['dependents']), 'dependent')} are shown")
 

@@ -1,9 +1,9 @@
 """Who states a value. A source's name is stored, and begins with its kind."""
 
-from functools import lru_cache
 import hashlib
 import re
 from enum import StrEnum
+from functools import lru_cache
 
 from lakemark.model.codec import Json
 from lakemark.model.records import SystemMetadata

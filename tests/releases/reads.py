@@ -10,6 +10,17 @@ from tests.support.build import column
 
 TABLES = (RAW, ORDERS, REPORT, RETIRED, CUSTOMERS, SPENDING, openlineage.urn("web.people"))
 EMAILS = [column(table, "email") for table in (RAW, ORDERS, REPORT, OPEN_COPY, CUSTOMERS)]
+BOOKKEEPING = ("crawlRecord", "urnAliases")
+# One rename of a column, by d80f7f4 and today.
+RENAME_AS_TOLD = (
+    {
+        "column mail added (string)",
+        "column email dropped (string)",
+        "tag contact on column mail added",
+        "tag contact on column email dropped",
+    },
+    {"column renamed from email to mail"},
+)
 DATASET = """query($urn: String!) { dataset(urn: $urn) {
     exists properties { name description customProperties { key value } } status { removed }
     tags { tags { tag { urn } } } glossaryTerms { terms { term { urn } } } container { urn }
@@ -168,7 +179,12 @@ def answer(caller, method, target, body):
 
 
 def _lasting(target, body):
-    """Without the parts that change when a release restarts on its own data."""
+    """Without the parts that change when a release restarts on its own data, or that history no longer tells."""
+    if target.startswith(("/v1/history", "/v1/diff")):
+        for holder in body.get("steps") or body.get("entities") or ():
+            holder["differences"] = [one for one in holder["differences"] if one["aspect"] not in BOOKKEEPING]
+            if {one["text"] for one in holder["differences"]} in RENAME_AS_TOLD:
+                holder["differences"] = "the rename"
     if target == "/v1/tokens":
         body["tokens"] = [token for token in body["tokens"] if token["id"] != "first-admin"]
     if target == "/v1/webhooks":

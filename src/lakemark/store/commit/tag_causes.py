@@ -20,13 +20,21 @@ class _Lineage:
     """The edges into some nodes at a revision, by their ends. `meant` reads a merged node as the one that stayed."""
 
     def __init__(self, work: Workspace, ids: Collection[int], at: int | None, meant: dict[int, int]) -> None:
-        self.at, self._meant = at, meant
-        ids = {*ids, *(old for old, new in meant.items() if new in ids)}
-        self.open = self.today(tag_propagation.open_edges(work.db, ids, True, at))
-        self.blocked = self.today(tag_propagation.blocks(work.db, ids, at))
-        self.steps: dict[Pair, list[LineageStep]] = defaultdict(list)
-        for step in tag_propagation.lineage_edges(work.db, ids, True, at):
-            self.steps[self._pair(*step.ends)].append(step)
+        self.at, self._db, self._meant = at, work.db, meant
+        self._ids = {*ids, *(old for old, new in meant.items() if new in ids)}
+        self.open = self.today(tag_propagation.open_edges(work.db, self._ids, True, at))
+
+    @cached_property
+    def blocked(self) -> set[Pair]:
+        return self.today(tag_propagation.blocks(self._db, self._ids, self.at))
+
+    @cached_property
+    def steps(self) -> dict[Pair, list[LineageStep]]:
+        """Open or not."""
+        found = defaultdict(list)
+        for step in tag_propagation.lineage_edges(self._db, self._ids, True, self.at):
+            found[self._pair(*step.ends)].append(step)
+        return found
 
     def today(self, pairs: Collection[Pair]) -> set[Pair]:
         return {self._pair(*pair) for pair in pairs}

@@ -12,8 +12,8 @@ from lakemark.jobs.kafka import outbox
 from lakemark.jobs.kafka.framing import framed, unframed
 from lakemark.jobs.kafka.intake import Intake
 from lakemark.model.errors import SetupError
-from tests.support.api import proposal
-from tests.support.build import dataset, described, removed, tags
+from tests.support.api import ok, proposal
+from tests.support.build import dataset, described, removed, tags, upstreams
 from tests.support.cluster import Postgres
 from tests.support.in_process import open_site
 from tests.support.kafka import MockBrokers, lag, open_brokers, revision_of, wait_for_publisher
@@ -273,3 +273,15 @@ def test_settings_reach_the_client_and_a_bad_one_stops_the_start(mock, tmp_path,
     with pytest.raises(SetupError, match=words) as caught, site_on(mock, tmp_path, *options):
         pass
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_propagated_tag_is_an_event_and_no_change_to_an_aspect(brokers, tmp_path):
+    mart = dataset("mart")
+    with site_on(brokers, tmp_path) as site:
+        site.write(described(TABLE), (mart, "upstreamLineage", upstreams(TABLE)))
+        ok(site.post("/v1/tags", {"urn": TABLE, "add": ["pii"], "propagate": True}))
+        wait_for_publisher(site)
+    events = [json.loads(record["payload"]["value"]) for record in read(brokers, PLATFORM)]
+    marks = {one["entityUrn"]: one["parameters"].get("propagated") for one in events if one["category"] == "TAG"}
+    assert marks == {TABLE: None, mart: True}
+    assert "tagPropagation" not in {record["aspectName"] for record in read(brokers, VERSIONED)}

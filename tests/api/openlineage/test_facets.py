@@ -129,6 +129,23 @@ def test_a_late_event_with_the_old_name_reaches_the_renamed_table(lite):
     assert (listed(lite), tag_names(lite, urn("new"))) == (["new"], ["a"])
 
 
+@pytest.mark.parametrize("run", ["r", None])
+def test_a_renamed_table_is_dropped_and_written_again_by_its_new_name(lite, run):
+    outputs = ["t", table("new", **changed("RENAME", "t")), table("new", **changed("DROP")), "new"]
+    for minute, (output, names) in enumerate(zip(outputs, (["t"], ["new"], [], ["new"]), strict=True)):
+        send(lite, event(minute, run and f"{run}{minute}", outputs=[output]))
+        assert listed(lite) == names
+
+
+def test_a_connector_s_table_that_an_event_renames_keeps_its_tags_when_the_connector_follows(lite):
+    say(lite, "c", (T, "schemaMetadata", schema("x")), (T, "status", {"removed": False}))
+    ok(lite.post("/v1/tags", {"urn": column(T, "x"), "add": ["PII"]}))
+    send(lite, writing(1, table("new", **changed("RENAME", "t"))))
+    named = (urn("new"), "datasetProperties", {"name": "new"})
+    say(lite, "c", named, (urn("new"), "schemaMetadata", schema("x")), (T, "status", {"removed": True}))
+    assert (listed(lite), tag_names(lite, column(urn("new"), "x"))) == (["new"], ["PII"])
+
+
 def test_a_table_that_is_swapped_for_a_new_one_stays_with_its_tags(lite):
     outputs = [
         table("t", **tagged("gold")),

@@ -241,7 +241,7 @@ class Resolver:
             _mint(h.minter, "dataset", h.path_of(location) or ()) for h in self.homes_at(location) if not h.dialect
         ]
         mints = (plain_urn, event_urn) if location.platform in PLAINLY_NAMED else (event_urn, plain_urn)
-        # The URN with no server is for a system that has no instance in its URNs.
+        # Another system may have the URN with no server.
         mints_used = (event_urn,) if in_homes else mints
         return list(dict.fromkeys([*in_homes[:1], *(mint(one) for one in spellings for mint in mints_used)]))
 

@@ -234,7 +234,7 @@ def _source_of(write: Write, batch: Batch) -> str:
 
 
 def _is_deletion_by_connector(write: Write, source: str) -> bool:
-    is_status = write.aspect.name == "status" and source not in (PEOPLE, sources.CRAWL)
+    is_status = write.aspect.name == "status" and source not in (PEOPLE, sources.CRAWL, sources.EVENTS)
     return is_status and bool((_decoded(write.body) or {}).get("removed"))
 
 

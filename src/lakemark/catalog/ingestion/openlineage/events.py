@@ -75,7 +75,7 @@ def _resolve(edit: Editor, identity: DatasetIdentity, event: Event) -> dict[Loca
 def _record_lineage(edit: Editor, event: Event, job: str, source: str, stated: Edges) -> str:
     """Gives the stamp by which the run is ordered among others."""
     leaves_data = event.outputs and all(one.lifecycle.change in _LEAVING_DATA for one in event.outputs)
-    at, is_whole = stamp(event.time, stated), event.is_done and not leaves_data
+    at, is_whole = stamp(event.time, (stated, True) if leaves_data else stated), event.is_done and not leaves_data
     if event.run:
         at, is_whole = runs.record_run(edit, event.time, job, event.run, is_whole)
     stated = runs.gather(edit, event.run, stated) if event.run else respelt(edit, stated)

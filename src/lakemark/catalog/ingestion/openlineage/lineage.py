@@ -18,7 +18,6 @@ from lakemark.catalog.ingestion.openlineage.clocks import WROTE, Clock, is_stamp
 from lakemark.catalog.ingestion.openlineage.edges import COLUMNS, FINE_GRAINED, ColumnEdge, Edges, respelt
 from lakemark.catalog.ingestion.openlineage.optional import Part, store_parts
 from lakemark.model import urns
-from lakemark.model.errors import clip
 from lakemark.model.sources import PEOPLE
 from lakemark.model.statements import Statements
 from lakemark.store import nodes
@@ -101,7 +100,7 @@ class JobLineage:
         return respelt(self._edit, stating.in_table(urn, said)) if said else Edges([], [urn], [])
 
     def _move(self, output: _Output) -> Part:
-        return Part(f"{clip(output.urn)} stays an output of the job", partial(self._state_on, output))
+        return Part("an earlier output stays an output of the job", partial(self._state_on, output))
 
     def _state_on(self, output: _Output, edit: Editor) -> None:
         """What a person has taken off the job stays off."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -113,5 +114,6 @@ def former_urn(location: Location) -> str:
     return _minter_on(*location.former[:2]).asset("dataset", location.former[2:])
 
 
+@lru_cache(maxsize=256)
 def _minter_on(platform: str, server: str) -> Minter:
     return Minter.of(Minter(urns.escape(platform), urns.escape(server)).system, {})

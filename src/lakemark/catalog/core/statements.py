@@ -49,6 +49,10 @@ class Source:
         speakers = {one.source for one in self._of(urn, aspect)}
         return value != self.said(urn, aspect) or (bool(value) and not speakers.isdisjoint((PEOPLE, EARLIER)))
 
+    def is_edited(self, urn: str, aspect: str) -> bool:
+        """Whether a person has spoken."""
+        return any(one.source == PEOPLE for one in self._of(urn, aspect))
+
     def is_outranked(self, urn: str, aspect: str) -> bool:
         """Whether a database has spoken."""
         return any(one.source.startswith(SourceKind.DATABASE) for one in self._of(urn, aspect))

@@ -69,7 +69,7 @@ class DatasetIdentity:
                     self._merge_stand_in(location, table)
 
     def _locate(self, names: Sequence[Location]) -> dict[Location, Match]:
-        if any(not self._waiting.isdisjoint(self.resolver.urns_at(name)) for name in names):
+        if self._waiting and any(not self._waiting.isdisjoint(self.resolver.urns_at(name)) for name in names):
             self._edit.flush()
             self._waiting.clear()
         return {name: self.resolver.locate(name) for name in names}

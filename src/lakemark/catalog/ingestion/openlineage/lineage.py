@@ -23,7 +23,7 @@ from lakemark.model.statements import Statements
 from lakemark.store import nodes
 
 # How many outputs of earlier runs a job holds.
-EARLIER_OUTPUTS = 20
+EARLIER_OUTPUTS = 12
 _EDGES, _UPSTREAMS = "dataJobInputOutput", "upstreamLineage"
 # The parts of an output's clock, with those of the job's that stood for them before outputs had their own.
 _PARTS = {WROTE: "outputs", "inputs": "inputs", "columns": "columns"}
@@ -121,7 +121,8 @@ class JobLineage:
 
     @cached_property
     def _statements(self) -> Statements | None:
-        node = nodes.by_urn(unfiltered(self._edit), self._job)
+        """None unless a person has edited the job's lineage."""
+        node = self._source.is_edited(self._job, _EDGES) and nodes.by_urn(unfiltered(self._edit), self._job)
         return provenance.statements_of(self._edit, node).get(_EDGES) if node else None
 
     def _unrecorded(self, clock: Clock, stated: Edges) -> Edges | None:

@@ -191,7 +191,7 @@ class Company:
             ids = db.column("SELECT id FROM nodes")
             callers = (Caller(name, verified=True) for name in ("alice", "bob", "carl", "dora"))
             rights = {caller.name: Authorizer(db, caller).rights_of(ids) for caller in callers}
-            return nodes.by_ids(db, ids), rights, tag_propagation.shown_nodes(db, ids)
+            return nodes.by_ids(db, ids), rights, tag_propagation.shown_nodes(db, ids), tag_propagation.reached(db, ids)
 
         return self.store.snapshot(read)
 
@@ -225,13 +225,17 @@ class Company:
 
 
 def unearned_changes(write, before, after):
-    """What the design allows besides managing: deleting what one can write, and restricting by a tag."""
-    (was, old, shown), (now, new, _) = before, after
+    """What the design allows besides managing: restricting by a tag, and with write, deleting or changing lineage."""
+    (was, old, shown, flowed), (now, new, _, flowing) = before, after
+    fed = {id_ for id_, _ in flowed ^ flowing}
     for id_, node in was.items():
         own = old["bob"][id_]
         if Right.MANAGE in own or not (node.exists or (id_ in shown and node.segment)):
             continue
-        if Right.WRITE in own and (node.kind in DEPENDENT_KINDS or not now[id_].exists):
+        # Anybody who may create a table can take a URN that is not in use.
+        if node.kind == "schemaField" and not was[node.parent].exists:
+            continue
+        if Right.WRITE in own and (node.kind in DEPENDENT_KINDS or not now[id_].exists or id_ in fed):
             continue
         for user in old:
             gained, lost = new[user][id_] & ~old[user][id_], old[user][id_] & ~new[user][id_]

@@ -85,7 +85,8 @@ class _Tree:
             work.touch(urn, *typed, Author(author.actor))
             work.change(node, work.head, state=State.LIVE)
             self.place(node, Place(node.name, urns.DEFAULT_METALAKE, None), work.head, author)
-        elif node.state == State.HARD_DELETED or node.parent is None:
+        # One that is in the tree stays where it is: a move would change the rights on its other children.
+        elif node.state == State.HARD_DELETED or (node.parent is None and node.segment is None):
             work.change(node, revision, state=State.UNDECLARED)
             self.place(node, Place(node.name, None if system == urn else system, None), revision, author)
         return node

@@ -1,12 +1,12 @@
 """The small forms that change an entity in place."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast, get_args
 
 from litestar import get, post
 
 from lakemark.api.call import Call, Reply
-from lakemark.catalog.assets import descriptions
+from lakemark.catalog.assets import descriptions, origins
 from lakemark.catalog.assets.entity_details import header_of
 from lakemark.catalog.core.snapshot import Snapshot, Transaction
 from lakemark.catalog.governance import glossary, owners, tag_propagation, tags
@@ -32,7 +32,11 @@ def _change(transaction: Transaction, what: str, form: Form) -> None:
     node = transaction.named(form.required("urn"))
     match what:
         case "description":
-            descriptions.describe(transaction, node, form.text("description"))
+            descriptions.revise(transaction, node, form.text("description"), form.text("seen") or None)
+        case "revert":
+            if (subject := form.required("subject")) not in get_args(origins.Subject):
+                raise no_form(subject)
+            origins.revert(transaction, node.urn, cast(origins.Subject, subject), form.text("target") or None)
         case "name" if node.kind == tags.TAG:
             tags.rename(transaction, node, form.required("name"))
         case "name":
@@ -65,20 +69,31 @@ def _change(transaction: Transaction, what: str, form: Form) -> None:
 
 @get("/ui/edit/{what:str}")
 async def show_form(request: Call) -> Reply:
-    what, urn = request.segment("what"), request.required("urn")
+    what = request.segment("what")
     if what not in _FORMS:
         raise no_form(what)
+    return await _form_page(request, what, request.required("urn"))
+
+
+async def _form_page(call: Call, what: str, urn: str, unsaved: str | None = None) -> Reply:
+    """`unsaved` is a description that met a conflict."""
 
     def work(snapshot: Snapshot) -> dict[str, Any]:
-        return {"subject": header_of(snapshot, urn), "offered": sorted_by_name(_FORMS[what](snapshot))[:_OFFERED]}
+        subject, offered = header_of(snapshot, urn), sorted_by_name(_FORMS[what](snapshot))[:_OFFERED]
+        return {"subject": subject, "offered": offered, "seen": descriptions.fingerprint(subject.card.description)}
 
-    return await page(request, "edit", what=what, **await read(request, work))
+    return await page(
+        call, "edit", 200 if unsaved is None else 409, what=what, unsaved=unsaved, **await read(call, work)
+    )
 
 
 @post("/ui/edit/{what:str}")
 async def change(request: Call) -> Reply:
     what, form = request.segment("what"), await Form.of(request)
-    await write(request, lambda transaction: _change(transaction, what, form))
+    try:
+        await write(request, lambda transaction: _change(transaction, what, form))
+    except descriptions.EditedMeanwhile:
+        return await _form_page(request, what, form.required("urn"), form.text("description"))
     return see(form.back(entity_link(form.required("urn"))))
 
 

@@ -9,6 +9,7 @@ from lakemark.catalog.access.roles import rules_naming
 from lakemark.catalog.assets import browsing
 from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.entity_details import EntityDetails, details_of, header_of
+from lakemark.catalog.assets.origins import origins_of
 from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance.glossary import TERM, TERM_GROUP
@@ -73,7 +74,14 @@ async def overview(request: Call) -> Reply:
         beside = {side: neighbours(snapshot, details.subject, up, Window(0, _NEIGHBOURS)) for side, up in sides.items()}
         children = cards(snapshot, found.nodes, details.subject.at)
         rules = rules_naming(snapshot, node) if node.kind == "tag" else None
-        return details, {"children": children, "cursor": found.cursor, "beside": beside, "rules": rules}
+        origins = origins_of(snapshot, node.urn) if moment is None and node.is_present else []
+        return details, {
+            "children": children,
+            "cursor": found.cursor,
+            "beside": beside,
+            "rules": rules,
+            "origins": origins,
+        }
 
     details, below = await read(request, work)
     return await page(

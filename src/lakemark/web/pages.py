@@ -87,9 +87,9 @@ def _render(call: Call, template: str, values: dict[str, Any]) -> bytes:
     return _templates().get_template(f"{template}.html").render({**shared, **values}).encode(errors="replace")
 
 
-async def page(call: Call, template: str, **values: Any) -> Reply:
+async def page(call: Call, template: str, status: int = 200, /, **values: Any) -> Reply:
     body = await asyncio.to_thread(_render, call, template, values)
-    return Reply(body, media_type=b"text/html; charset=utf-8", headers=HEADERS)
+    return Reply(body, status, media_type=b"text/html; charset=utf-8", headers=HEADERS)
 
 
 def error_page(call: Call, failure: Failure) -> bytes:

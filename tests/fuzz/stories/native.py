@@ -73,4 +73,17 @@ def accounts(send, name):
     send("DELETE", f"/v1/users/{name}")
 
 
-STORIES = [entities, accounts]
+def curation(send, name):
+    urn, other = dataset(name), dataset(f"eu_{name}")
+    send("POST", "/v1/write", {"writes": writes(name), "ingestion": True})
+    send("POST", "/v1/description", {"urn": urn, "description": "Mine", "previous": "Sales"})
+    send("GET", "/v1/origins", urn=column(urn, "id"))
+    send("POST", "/v1/origins/revert", {"urn": urn, "subject": "description", "target": None})
+    for listed in ("duplicates", "renames"):
+        send("GET", f"/v1/{listed}", limit=5, cursor="0")
+    send("PATCH", "/v1/databases", {"system": "hive", "add": {"servers": [f"hive://{name}"], "instances": []}})
+    send("POST", "/v1/write", {"writes": [{"urn": other, "aspect": "status", "value": {"removed": False}}]})
+    send("POST", "/v1/merge", {"keep": urn, "other": other, "dry_run": True})
+
+
+STORIES = [entities, accounts, curation]

@@ -11,7 +11,7 @@ def pages(send, name):
     send("GET", "/ui/lineage/path", urn=column(table, "id"))
     send("GET", "/ui/diff", **{"from": start})
     send("GET", "/ui/search", q=name, tag=f"{name}-tag")
-    for path in ("/ui/tags", "/ui/glossary", "/ui/sources"):
+    for path in ("/ui/tags", "/ui/glossary", "/ui/sources", "/ui/duplicates"):
         send("GET", path)
     send.rewrite()
 

@@ -1,13 +1,41 @@
 """Descriptions that people write."""
 
+import hashlib
+
+from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.column_paths import field_path
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.governance import glossary
 from lakemark.model import urns
+from lakemark.model.access import Right
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS
 from lakemark.model.descriptions import description_fields
-from lakemark.model.errors import Invalid
+from lakemark.model.errors import Conflict, Invalid
 from lakemark.model.records import Node
+
+
+class EditedMeanwhile(Conflict):
+    pass
+
+
+def fingerprint(text: str) -> str:
+    """The same after a browser has sent the text back, with its own line ends."""
+    return hashlib.sha256("\n".join(text.replace("\x00", "\ufffd").strip().splitlines()).encode()).hexdigest()[:32]
+
+
+@operation
+def revise(edit: Editor, node: Node, text: str, seen: str | None) -> None:
+    """`describe`, for a person who began from the text with the fingerprint `seen`.
+
+    An unchanged text is not stored, or it would hide whatever the source says later.
+    """
+    edit.authorizer.require(node, Right.WRITE, "describe")
+    shown = fingerprint(cards(edit, [node])[0].description)
+    if fingerprint(text) in (seen, shown):
+        return
+    if seen not in (None, shown):
+        raise EditedMeanwhile(f'the description of "{node.name}" has changed since you began, so yours was not saved')
+    describe(edit, node, text)
 
 
 @operation

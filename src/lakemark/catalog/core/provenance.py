@@ -1,5 +1,7 @@
 """Where a value came from, and going back to what the sources say."""
 
+from collections.abc import Collection
+
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
@@ -11,13 +13,13 @@ from lakemark.model.writes import Op, Proposal
 from lakemark.store import statements
 
 
-def statements_of(snapshot: Snapshot, node: Node) -> dict[str, Statements]:
-    """By aspect. Unfiltered: the caller must leave out hidden columns and hidden references."""
+def statements_of(snapshot: Snapshot, node: Node, names: Collection[str] | None = None) -> dict[str, Statements]:
+    """All or the named aspects. Unfiltered: the caller must leave out hidden columns and hidden references."""
     db, entity = unfiltered(snapshot), snapshot.registry.entities[node.kind]
     return {
         name: statements.opened(db, node.id, entity.aspects[name], found)
         for (_, name), found in statements.with_single_ones(db, [node.id]).items()
-        if name in entity.aspects and name != entity.key.name
+        if name in entity.aspects and name != entity.key.name and (names is None or name in names)
     }
 
 

@@ -45,6 +45,16 @@ function say(form, tone, text) {
   holder.insertBefore(html("p", { class: `message ${tone}`, role: "alert" }, text), holder.querySelector(".buttons"));
 }
 
+// The answer has the other person's text, and a form that can replace it. The text that was typed counts as unsaved.
+function showConflict(form, answer) {
+  const typed = form.querySelector("textarea"), again = answer.querySelector("textarea");
+  form.replaceWith(answer);
+  again.defaultValue = "";
+  again.value = typed.value;
+  again.focus();
+  if (popup?.open) popup.style.top = `${Math.max(8, Math.min(popup.offsetTop, innerHeight - popup.offsetHeight - 8))}px`;
+}
+
 async function post(form, button) {
   const question = button?.dataset.confirm ?? form.dataset.confirm;
   if (form.ariaBusy === "true" || (question && !confirm(question))) return;
@@ -57,6 +67,7 @@ async function post(form, button) {
     const { response, page, message } = await fetchPage(url, { method: "POST", body });
     const isElsewhere = response.redirected && response.url !== location.href.split("#")[0];
     if (isElsewhere || (response.redirected && "reload" in form.dataset)) location.assign(response.url);
+    else if (page.querySelector("[data-conflict]")) showConflict(form, page.querySelector("[data-content]"));
     else if (!response.ok) say(form, "bad", message);
     else if (page.querySelector("[data-notice]")) say(form, "good", message);
     else replaceMain(page);

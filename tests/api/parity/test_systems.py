@@ -19,6 +19,7 @@ from tests.support.parity import (
     truedat_system,
     web,
 )
+from tests.support.server import wait_until
 from tests.support.truedat import STRUCTURES, System
 
 FOR_LOADS = "urn:li:dataPlatformInstance:(urn:li:dataPlatform:external,crm)"
@@ -32,9 +33,14 @@ def load_with_the_cli(user):
     cli(user, "load", "structures.csv", "--system", "crm", "--create-system")
 
 
+def load_in_the_web_app(user):
+    web(user, "upload", files={"structures": ("structures.csv", STRUCTURES)}, system="crm")
+    wait_until(lambda: user.exists(FOR_LOADS))
+
+
 CREATE_FOR_LOADS = {
     "truedat": lambda user: System(user, "crm"),
-    "web": lambda user: web(user, "upload", files={"structures": ("structures.csv", STRUCTURES)}, system="crm"),
+    "web": load_in_the_web_app,
     "cli": load_with_the_cli,
 }
 

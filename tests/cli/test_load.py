@@ -9,7 +9,8 @@ def test_the_showcase_loads_naming_what_was_skipped(server, public_data):
     output = server.lakemark("load", pack).stdout
     assert "Skipped 195 records" in output
     assert ["dataset", "lineageFeatures", "67"] in [line.split() for line in output.splitlines()]
-    assert server.search(kind="dataset")["total"] == 67
+    # The other 13 are dbt's twins.
+    assert server.search(kind="dataset")["total"] == 54
     assert server.search(kind="schemaField")["total"] >= 873
     head = server.head()
     again = json.loads(server.lakemark("load", "--json", *sorted(pack.glob("*.json"))).stdout)

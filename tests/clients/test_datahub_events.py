@@ -142,6 +142,7 @@ def test_the_kafka_sink_stores_what_a_load_would(server, showcase, registry, tmp
         fed.datahub("ingest", "-c", "recipe.yaml", "--no-default-report")
         brokers.wait_for_intake()
         tables = fed.found(kind="dataset")
+        tables += [twin for urn in tables for twin in fed.entity(urn).get("twins", ())]
         assert len(tables) == 67
         for urn in tables:
             sent, loaded = fed.entity(urn), server.entity(urn)

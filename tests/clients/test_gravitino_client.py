@@ -432,7 +432,7 @@ def test_every_ingested_dataset_loads_and_can_be_tagged(tmp_path, public_data):
                     types += [column.data_type().simple_string().partition("(")[0] for column in table.columns()]
                     assert "seen" in table.associate_tags(["seen"], [])
         datasets = server.search(kind="dataset")["total"]
-        assert server.search(kind="dataset", tag="seen")["total"] == datasets > 240
+        assert server.search(kind="dataset", tag="seen")["total"] == datasets > 220
         assert len(client.get_tag("seen").associated_objects().objects()) == datasets
         # The client has no entry for "binary", and reads it as unparsed.
         assert types.count("external") + types.count("unparsed") < 0.05 * len(types)

@@ -13,7 +13,7 @@ from datahub.sdk import DataHubClient, FilterDsl
 from tests.support.api import ok
 from tests.support.assistant import GUIDE, assistant_of
 from tests.support.build import STAMP, column
-from tests.support.graphql import DETAILS, HISTORY, ORDERS, PII, Showcase
+from tests.support.graphql import DETAILS, HISTORY, ORDERS, PII, Showcase, below_details
 
 pytestmark = pytest.mark.heavy
 
@@ -119,7 +119,7 @@ def test_schema_fields(call, showcase):
 def test_lineage_of_a_table_and_of_a_column(call, showcase, server):
     assert set(urns_in(call("get_lineage", urn=HISTORY)["upstreams"])) == showcase.upstreams(HISTORY)
     hits = call("get_lineage", urn=DETAILS, upstream=False, max_hops=3, max_results=100)["downstreams"]["searchResults"]
-    assert {hit["entity"]["urn"]: hit["degree"] for hit in hits} == server.depths(DETAILS, "downstream", depth=100)
+    assert {hit["entity"]["urn"]: hit["degree"] for hit in hits} == below_details(server)
     boards = call("get_lineage", urn=SOURCE, upstream=False, max_hops=3, filter="entity_type = dashboard")
     assert set(urns_in(boards["downstreams"])) == showcase.urns("dashboard")
     hits = call("get_lineage", urn=DETAILS, column="order_id")["upstreams"]["searchResults"]

@@ -67,7 +67,8 @@ def test_its_doubles_keep_every_value_and_a_merge_heals_them(release, tmp_path, 
             assert table["aspects"]["editableDatasetProperties"] == {"description": "Who rents"}
             assert table["aspects"]["ownership"] == owners("ana")
             assert (tags_of(server, column(crawled, "email")), tags_of(server, edge[1])) == ({"gold", "pii"}, {"pii"})
-            assert (len(server.found(kind="dataset")), listed(server)) == (31, [])
+            # The next crawl finds that seven of them are partitions.
+            assert (len(server.found(kind="dataset")), listed(server)) == (24 if is_healed else 31, [])
             if not is_healed:
                 run_both(server, pagila)
         job = json.loads(server.lakemark("crawl", "db", "--json").stdout)

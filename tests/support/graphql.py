@@ -34,6 +34,11 @@ def refusal(site, text, **variables):
     return error["extensions"]["code"], error["message"]
 
 
+def below_details(site):
+    """By URN, the depth of what lies downstream of DETAILS. To DataHub's clients, a dbt twin is among that."""
+    return site.depths(DETAILS, "downstream", depth=100) | dict.fromkeys(site.entity(HISTORY)["twins"], 1)
+
+
 def mcp_document(name):
     """As the MCP server sends it to anything but DataHub Cloud."""
     lines = (files("mcp_server_datahub") / "gql" / name).read_text().splitlines()

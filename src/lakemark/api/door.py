@@ -55,6 +55,8 @@ class Door:
     # Whether "/" itself is this door's.
     has_front_page: bool = False
     shortcuts: Sequence[Shortcut] = ()
+    # Whether its clients know a twin and its whole as two entities.
+    sees_twins: bool = False
 
     def is_open(self, method: str, path: str) -> bool:
         route = f"{method} {path}"

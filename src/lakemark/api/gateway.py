@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from lakemark.api.call import Call, Reply
 from lakemark.api.callers import NOBODY, local_caller, secured_caller
 from lakemark.api.door import Door
@@ -91,6 +93,8 @@ class Gateway:
             scope["user"] = await logins.by_token(path_token, in_path=True)
             if scope["method"] != "GET" or not scope["path"].startswith("/api/metalakes/"):
                 raise Forbidden("a token in the path can only read, and only below /api/metalakes")
+        if door.sees_twins:
+            scope["user"] = replace(scope["user"], sees_twins=True)
         if b"%00" in scope["raw_path"] or b"%00" in scope["query_string"]:
             raise Invalid("the URL holds a NUL character")
 

@@ -6,6 +6,7 @@ from lakemark.cli.output import print_table, say
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA, column_name
+from lakemark.model.twins import TWIN_OF
 
 # The label, the aspect, its array, and the field of an entry that holds the URN.
 _LISTS = (
@@ -21,7 +22,7 @@ def _names(references: Iterable[str]) -> str:
 
 
 def print_entity(entity: Json) -> None:
-    aspects: dict[str, Json] = entity["aspects"]
+    aspects: dict[str, Json] = entity["aspects"] | entity.get("combined", {})
     say(entity["name"] + (" (removed)" if entity["removed"] else ""), "bold")
     # What a person wrote wins over what was ingested.
     by_priority = sorted(aspects, key=lambda name: not name.startswith("editable"))
@@ -34,7 +35,9 @@ def print_entity(entity: Json) -> None:
     }
     for label, aspect, array, field in _LISTS:
         facts[label] = _names(entry[field] if field else entry for entry in aspects.get(aspect, {}).get(array, ()))
-    for label, text in {**facts, "Aspects": ", ".join(aspects)}.items():
+    facts["Part of"] = aspects.get(TWIN_OF, {}).get("entity", "")
+    facts["Twins"] = ", ".join(map(urns.short_name, entity.get("twins", ())))
+    for label, text in {**facts, "Aspects": ", ".join(entity["aspects"])}.items():
         if text:
             say(f"{label + ':':13}{text}")
     if columns := aspects.get(SCHEMA, {}).get("fields"):

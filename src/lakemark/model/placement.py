@@ -9,11 +9,12 @@ from lakemark.model.codec import Json
 from lakemark.model.columns import column_name
 from lakemark.model.errors import InvalidValue
 from lakemark.model.registry import EntityType, Registry
+from lakemark.model.twins import TWIN_OF, Role
 
 PLACEMENT = "placement"
 ALIASES = "urnAliases"
 INSTANCE = "dataPlatformInstance"
-_PLACING_ASPECTS = frozenset({PLACEMENT, INSTANCE, "container", "status"})
+_PLACING_ASPECTS = frozenset({PLACEMENT, INSTANCE, TWIN_OF, "container", "status"})
 _SEGMENT_CHARS = 255
 _NAME_CHARS = 1000
 
@@ -23,6 +24,8 @@ class Place(NamedTuple):
     parent: str | None
     # The system that takes in the parent, should that be undeclared.
     system: str | None
+    # For a twin, whose parent is its whole.
+    role: Role | None = None
 
 
 def affects_place(entity: EntityType, aspect: str) -> bool:
@@ -52,9 +55,21 @@ def place_of(registry: Registry, entity: EntityType, key: Json, value: Callable[
             system = platform_of(registry, entity, key)
         by_key = key[entity.parent_key] if entity.parent_key else None
         parent = chosen.get("parent") or by_key or value("container").get("container") or system
+        if twin := value(TWIN_OF):
+            return _twin_place(registry, entity, clean_name(str(name)), twin, system)
     if parent is not None and urns.kind_of(parent) == urns.COLUMN:
         raise InvalidValue("a column cannot be the parent of another entity")
     return Place(clean_name(str(name)), parent, system)
+
+
+def _twin_place(registry: Registry, entity: EntityType, name: str, twin: Json, system: str | None) -> Place:
+    whole, role = twin["entity"], Role(twin["role"])
+    if role is Role.DATABASE:
+        if entity.tree != "container" or not _is_system(registry, whole):
+            raise InvalidValue("only a container can be a database twin, and only of a system")
+    elif not entity.name == urns.kind_of(whole) == "dataset":
+        raise InvalidValue(f"only a dataset can be a {role} twin, and only of another dataset")
+    return Place(name, whole, system, role)
 
 
 def platform_of(registry: Registry, entity: EntityType, key: Json) -> str | None:

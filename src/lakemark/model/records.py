@@ -37,6 +37,8 @@ class Caller(Struct, frozen=True):
     token: str | None = None
     # With a path token: the only systems that it may read.
     catalogs: tuple[int, ...] | None = None
+    # DataHub's clients see a twin and its whole as two entities, each as it is stored.
+    sees_twins: bool = False
 
     @classmethod
     def unlimited(cls, name: str) -> "Caller":
@@ -75,6 +77,10 @@ class EdgeKind(IntEnum):
     CONFIDENTIAL = 4  # the source is; the target is always the default metalake
     BLOCK = 5  # no tag flows from the target to the source
     INDIRECT = 6  # the source is only joined, filtered or grouped by the target, which is a column
+    # Lineage as it was stated, with a twin at an end. Only DataHub's clients see it; for others, its copy counts.
+    FROM_TWIN = 7
+    TO_TWIN = 8
+    INDIRECT_TWIN = 9
 
 
 class Node(Struct, array_like=True, gc=False):

@@ -36,6 +36,8 @@ class SourceTable(Struct):
     definition: str | None
     # Where the database has one that survives a rename.
     id: int | None = None
+    # For a partition, the table at the top of its hierarchy.
+    whole: TableKey | None = None
     comment: str | None = None
     columns: list[SourceColumn] = []
     primary_key: list[str] = []

@@ -13,6 +13,7 @@ from lakemark.model.placement import INSTANCE
 from lakemark.model.records import Node, State
 from lakemark.model.registry import Registry
 from lakemark.model.structures import FIELD, RECORD, metadata_of, type_of
+from lakemark.model.twins import Role, role_of
 from lakemark.search.analysis import fold, indexed, words
 from lakemark.search.fields import (
     CLASS,
@@ -20,21 +21,27 @@ from lakemark.search.fields import (
     GROUP,
     KIND,
     NAME,
+    OF_TWIN,
     OWN_TAGS,
     PROPERTY,
     REMOVED,
     SUB_TYPE,
     TEXT,
+    TWIN_FACETS,
     WEAK,
     Fields,
     Rule,
 )
 
 # Raise this when documents change shape: every index then rebuilds itself.
-FORMAT = 4
+FORMAT = 5
 # A change to one of these, or to a table's place in the tree, changes its columns' documents.
 COLUMN_SOURCES = frozenset({SCHEMA, EDITS, INSTANCE, "domains"})
 KEYWORD_CHARS = 1000
+# By its role, the keyword of a twin and of its columns.
+IS_TWIN = {role: f"twinRole={role}" for role in Role}
+# For a dbt twin: the containers and the system that its own values put it in.
+SENT_WITHIN = "sentWithin"
 # A document's rank packs three numbers into one, so that an engine sorts by one field. From the highest bits down:
 # the class of the entity, the length of its name, and its id.
 _ID_BITS, _LENGTH_BITS = 40, 10
@@ -116,6 +123,7 @@ class Documents:
             document.keywords += _structure_keywords(node.kind, aspects, {})
         if node.state != State.LIVE:
             document.keywords.append(f"{REMOVED}=true")
+        document.keywords += _twin_keywords(node, aspects)
         return document
 
     def of_columns(
@@ -135,6 +143,7 @@ class Documents:
         }
         shared = [
             _COLUMN_KIND,
+            *_twin_keywords(owner, aspects),
             *(keyword(name, value) for name in _INHERITED_FACETS for value in facets.get(name, ())),
         ]
         context = [*indexed(owner.name), *indexed(urns.short_name(owner.urn))]
@@ -193,6 +202,28 @@ class Documents:
             document.keywords += [keyword(OWN_TAGS, entry["tag"]) for entry in aspects["globalTags"]["tags"]]
         if "structuredProperties" in aspects:
             document.keywords += _property_keywords(aspects["structuredProperties"])
+
+
+def with_twins(own: Document, combined: Document) -> Document:
+    """From an entity's document, and the one that it has with its twins' values. Their words count as its own."""
+    known = set(own.keywords)
+    combined.keywords = own.keywords + [OF_TWIN + one for one in combined.keywords if one not in known]
+    facets, combined.facets = combined.facets, dict(own.facets)
+    for name, twins_name in TWIN_FACETS.items():
+        if added := sorted({*facets.get(name, ())} - {*own.facets.get(name, ())}):
+            combined.facets[twins_name] = added
+            combined.keywords.append(twins_name)
+    combined.numbers = own.numbers
+    return combined
+
+
+def _twin_keywords(node: Node, aspects: Mapping[str, Json]) -> list[str]:
+    if (role := role_of(node)) is not Role.DBT:
+        return [IS_TWIN[role]] if role else []
+    instance, path = aspects.get(INSTANCE, {}), aspects.get("browsePathsV2", {}).get("path", ())
+    above = [urns.DEFAULT_METALAKE, instance.get("instance") or instance.get("platform")]
+    above += [aspects.get("container", {}).get("container"), *(step.get("urn") for step in path)]
+    return [IS_TWIN[role], *(keyword(SENT_WITHIN, urn) for urn in above if urn)]
 
 
 def _property_keywords(assigned: Json) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What the catalog needs from a search engine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -31,6 +31,10 @@ class Hits(Struct):
     ids: Sequence[int]
     total: int
     facets: Facets
+
+
+# `Index.search`, or something that adds to it.
+Searcher = Callable[[Plan, int | None], Hits]
 
 
 class Revised(Struct):

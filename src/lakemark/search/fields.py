@@ -17,6 +17,10 @@ KIND, REMOVED, URN, OWN_TAGS = "kind", "removed", "urn", "ownTags"
 # Worked out for everything in a system, whichever door wrote it.
 SUB_TYPE, GROUP, CLASS, FIELD_TYPE = "subType", "structureGroup", "structureClass", "fieldType"
 
+# Begins the name of a field with what an entity's twins add to it. These few can be counted.
+OF_TWIN = "twin_"
+TWIN_FACETS = {name: OF_TWIN + name for name in ("tags", "glossaryTerms", "owners", "domains")}
+
 # With the id of a structured property after it, a field.
 PROPERTY = "structuredProperties."
 
@@ -58,7 +62,7 @@ class Fields:
         self.numbers: set[str] = set()
         self.keywords = {KIND, REMOVED, SUB_TYPE, GROUP, CLASS, FIELD_TYPE}
         self.worded: set[str] = set()
-        self.facets = {KIND}
+        self.facets = {KIND, *TWIN_FACETS.values()}
         # For `hasOwners` and the like: the fields that must have a value.
         self.presence: dict[str, set[str]] = defaultdict(set)
         # What a table's columns give it, and what names its neighbours: a caller may see neither.

@@ -8,6 +8,7 @@ from lakemark.model import limits, urns
 from lakemark.model.errors import Invalid, UnknownAspect, clip
 from lakemark.model.queries import Condition, Criterion, Filter, SortKey
 from lakemark.model.registry import Registry
+from lakemark.model.twins import Role
 from lakemark.search.analysis import words
 from lakemark.search.clauses import (
     EVERYTHING,
@@ -21,7 +22,7 @@ from lakemark.search.clauses import (
     all_of,
     any_of,
 )
-from lakemark.search.documents import KEYWORD_CHARS, keyword
+from lakemark.search.documents import IS_TWIN, KEYWORD_CHARS, SENT_WITHIN, keyword
 from lakemark.search.fields import KIND, NAME, PROPERTY, REMOVED, URN, Fields
 
 IS_REMOVED = Terms("keywords", (keyword(REMOVED, "true"),))
@@ -60,12 +61,23 @@ class FilterPlanner:
         fields: Fields,
         node_ids: Mapping[str, int],
         unindexed: Mapping[str, Callable[[Sequence[str]], Clause]],
+        sees_twins: bool,
     ) -> None:
         """`unindexed` has more fields, each with the clause for what has one of some values in it."""
         self._unindexed = unindexed
         self.fields = fields
         self._registry = registry
         self._node_ids = node_ids
+        self._sees_twins = sees_twins
+
+    def below(self, ancestors: Sequence[str]) -> Clause:
+        """To whoever sees a dbt entity apart from its table, it is where its connector put it."""
+        known = [urn for urn in ancestors if urn in self._node_ids]
+        in_tree = Terms("above", tuple(self._node_ids[urn] for urn in known) or (0,))
+        if not (self._sees_twins and known):
+            return in_tree
+        as_sent = Terms("keywords", tuple(keyword(SENT_WITHIN, urn) for urn in known))
+        return any_of(all_of(in_tree, Not(Terms("keywords", (IS_TWIN[Role.DBT],)))), as_sent)
 
     def filter(self, filter_: Filter) -> Clause:
         criteria = [criterion for group in filter_ for criterion in group]
@@ -128,7 +140,7 @@ class FilterPlanner:
             return any_of(*map(self._kind, values))
         options = []
         if _is_about_tree(criterion):
-            options.append(Terms("above", tuple(self._node_ids[v] for v in values if v in self._node_ids)))
+            options.append(self.below(values))
             condition = Condition.EQUAL if condition is Condition.DESCENDANTS_INCL else condition
         is_whole = field in self.fields.keywords or field == URN or field.startswith(PROPERTY)
         if condition in _COMPARISONS.values() or (field in self.fields.numbers and not is_whole):

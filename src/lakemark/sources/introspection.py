@@ -2,9 +2,10 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from sqlalchemy import ARRAY, Connection, Enum, Inspector, inspect, text
 from sqlalchemy.dialects.postgresql import DOMAIN
 from sqlalchemy.engine import ObjectKind, ObjectScope
@@ -37,6 +38,8 @@ class _Queries(NamedTuple):
     types: str
     # How many tables to ask the inspector about at once. Only PostgreSQL's does so in one statement.
     batch: int
+    # Schema and name of each partition, and then of the table at the top of its hierarchy.
+    partitions: str | None = None
 
 
 _IN_NAMESPACE = "JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = :schema"
@@ -51,6 +54,9 @@ _QUERIES = {
         "SELECT c.relname, a.attname, format_type(a.atttypid, a.atttypmod), a.attnum FROM pg_attribute a"
         f" JOIN pg_class c ON c.oid = a.attrelid {_IN_NAMESPACE} AND {_RELATIONS} AND a.attnum > 0",
         500,
+        "SELECT n.nspname, c.relname, m.nspname, r.relname FROM pg_class c"
+        " JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_class r ON r.oid = pg_partition_root(c.oid)"
+        f" JOIN pg_namespace m ON m.oid = r.relnamespace WHERE c.relispartition AND {_RELATIONS}",
     ),
     "mysql": _Queries(
         "SELECT schema_name, NULL FROM information_schema.schemata WHERE schema_name = DATABASE() OR DATABASE() IS NULL"
@@ -84,6 +90,7 @@ def introspect(address: Address, advance: Callable[[float], None]) -> SourceData
             for schema in schemas
         }
         found = SourceDatabase(schemas, [table for tables in listed.values() for table in tables])
+        wholes = {row[:2]: row[2:] for row in _rows(connection, queries.partitions)} if queries.partitions else {}
         done = columns = 0
         for schema, tables in listed.items():
             types: _Types = defaultdict(dict)
@@ -106,6 +113,7 @@ def introspect(address: Address, advance: Callable[[float], None]) -> SourceData
                 inspector.clear_cache()
                 done += len(batch)
     _resolve_keys(found.tables, address.dialect == "sqlite")
+    _join_partitions(found, wholes)
     return found
 
 
@@ -152,3 +160,24 @@ def _resolve_keys(tables: Sequence[SourceTable], ignore_case: bool) -> None:
         if target := by_key.get((key.target[0], key.target[1].lower())):
             spelt = {column.name.lower(): column.name for column in target.columns}
             key.target, key.target_columns = target.key, [spelt.get(name.lower(), name) for name in key.target_columns]
+
+
+def _join_partitions(found: SourceDatabase, wholes: Mapping[TableKey, TableKey]) -> None:
+    """Partitions come last, and their foreign keys are their table's.
+
+    PostgreSQL repeats a key on each partition of the table that has it, and for each partition of the one it names.
+    """
+    by_key = {table.key: table for table in found.tables}
+    for table in found.tables:
+        table.whole = wholes[table.key] if wholes.get(table.key) in by_key else None
+    found.tables.sort(key=lambda table: table.whole is not None)
+    for table in found.tables:
+        holder, keys = by_key[table.whole or table.key], table.foreign_keys
+        table.foreign_keys = []
+        for key in sorted(keys, key=lambda key: key.target in wholes):
+            is_repeat = holder is not table or key.target in wholes
+            key.target = wholes.get(key.target, key.target)
+            if holder is not table:
+                key.name = "_".join([holder.name, *key.columns, "fkey"])
+            if not (is_repeat and any(replace(own, name=key.name) == key for own in holder.foreign_keys)):
+                holder.foreign_keys.append(key)

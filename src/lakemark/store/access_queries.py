@@ -3,9 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from lakemark.model.records import EdgeKind
+from lakemark.model.records import EdgeKind, State
+from lakemark.model.twins import COPY
 from lakemark.store.database import Connection
-from lakemark.store.tables import EXISTING_SQL, PRESENT_SQL
+from lakemark.store.tables import EXISTING_SQL, PRESENT_SQL, TWIN_SEGMENTS_SQL
 
 DEFAULT_METALAKE_ID = 1
 
@@ -44,7 +45,7 @@ def confidential(db: Connection) -> set[int]:
 
 def owned_by(db: Connection, owners: Collection[str]) -> set[int]:
     # An owner's role is named by an edge of the same aspect.
-    owns = "e.aspect = 'ownership' AND e.relationship = 'OwnedBy'"
+    owns = f"e.aspect = 'ownership' AND e.relationship IN ('OwnedBy', '{COPY}OwnedBy')"
     source = f"nodes o CROSS JOIN edges e WHERE o.urn IN ?list AND e.target = o.id AND {owns}"
     return {row[0] for row in db.many("e.source", source, list(owners))}
 
@@ -76,6 +77,17 @@ def sibling_columns(db: Connection, columns: Collection[int]) -> Sequence[Sequen
     """(id, table, name) for the columns, and for all others of their tables."""
     tables = "SELECT parent FROM nodes WHERE id IN ?list AND kind = 'schemaField'"
     return db.many("id, parent, name", f"nodes WHERE parent IN ({tables}) AND kind = 'schemaField'", list(columns))
+
+
+def twins_of(db: Connection, tables: Collection[int]) -> dict[int, int]:
+    """By twin, the whole of each, and so on down. One deleted for good counts, so that its history stays closed."""
+    is_twin = f"(segment IN {TWIN_SEGMENTS_SQL} OR segment IS NULL AND state = {State.HARD_DELETED})"
+    found: dict[int, int] = {}
+    while tables:
+        rows = db.many("id, parent", f"nodes WHERE parent IN ?list AND {is_twin} AND kind || '' = 'dataset'", [*tables])
+        tables = {row[0] for row in rows} - found.keys()
+        found.update((id_, whole) for id_, whole in rows)
+    return found
 
 
 def may_have_restricted_columns(db: Connection, tables: Collection[int]) -> bool:

@@ -9,9 +9,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lakemark.model.records import EXISTING, PRESENT, Edge, EdgeKind, Lineage, LineageEdge, LineageNode, Node
+from lakemark.model.twins import AS_STATED, SET_APART
 from lakemark.store import nodes
 from lakemark.store.database import Connection, Row
-from lakemark.store.tables import EDGE_COLUMNS, NODE_COLUMNS, PRESENT_SQL, EdgeRow, prefixed, states_sql
+from lakemark.store.tables import (
+    EDGE_COLUMNS,
+    IS_COPY_SQL,
+    NODE_COLUMNS,
+    PRESENT_SQL,
+    TWIN_SEGMENTS_SQL,
+    EdgeRow,
+    prefixed,
+    states_sql,
+)
 
 # Those of some nodes that a caller may see.
 Visible = Callable[[Collection[int]], set[int]]
@@ -32,22 +42,28 @@ def _sides(upstream: bool) -> Iterator[tuple[str, str, int]]:
     yield "target", "source", (EdgeKind.TO_TARGET if upstream else EdgeKind.FROM_TARGET).value
 
 
+def _has_role(role: int, as_stated: bool) -> str:
+    """SQL for a lineage edge: either as it was stated, or between the wholes of any twins that it names."""
+    return f"e.role IN ({role}, {SET_APART[EdgeKind(role)]}) AND NOT {IS_COPY_SQL}" if as_stated else f"e.role = {role}"
+
+
 @cache
-def _step_sql(upstream: bool) -> str:
+def _step_sql(upstream: bool, as_stated: bool) -> str:
     # An edge counts only while the entity that states it shows: a deleted job takes its column edges along.
     return " UNION ALL ".join(
         f"SELECT e.{near} AS near, n.id, n.urn, n.kind, n.name, e.origin FROM edges e CROSS JOIN nodes n"
-        f" WHERE n.id = e.{far} AND e.{near} IN ?list AND e.role = {role} AND {_shown('n')} AND (e.origin = e.source"
-        f" OR (SELECT state FROM nodes WHERE id = e.origin) IN {PRESENT_SQL})"
+        f" WHERE n.id = e.{far} AND e.{near} IN ?list AND {_has_role(role, as_stated)} AND {_shown('n')}"
+        f" AND (e.origin = e.source OR (SELECT state FROM nodes WHERE id = e.origin) IN {PRESENT_SQL})"
         for near, far, role in _sides(upstream)
     )
 
 
-def _step_at(db: Connection, frontier: list[int], upstream: bool, at: int) -> list[Row]:
+def _step_at(db: Connection, frontier: list[int], upstream: bool, at: int, as_stated: bool) -> list[Row]:
     found: list[Row] = []
     for near, far, role in _sides(upstream):
         select = (
-            f"SELECT {near}, {far}, origin, source FROM {{}} WHERE {near} IN ?list AND role = {role} AND since <= ?"
+            f"SELECT {near}, {far}, origin, source FROM {{}} e WHERE {near} IN ?list"
+            f" AND {_has_role(role, as_stated)} AND since <= ?"
         )
         found += db.rows(select.format("edges"), frontier, at)
         found += db.rows(select.format("past_edges") + " AND until > ?", frontier, at, at)
@@ -74,6 +90,7 @@ def lineage(
     limit: int,
     at: int | None,
     visible: Visible | None = None,
+    as_stated: bool = False,
 ) -> Lineage:
     """Breadth first, one statement to a level. A node's depth is that of its shortest path."""
     urns = {start.id: start.urn}
@@ -82,9 +99,10 @@ def lineage(
     while frontier and level != depth:
         level += 1
         if at is None:
-            rows = db.many("near, id, urn, kind, name, origin", f"({_step_sql(upstream)}) AS step", frontier, frontier)
+            step = f"({_step_sql(upstream, as_stated)}) AS step"
+            rows = db.many("near, id, urn, kind, name, origin", step, frontier, frontier)
         else:
-            rows = _step_at(db, frontier, upstream, at)
+            rows = _step_at(db, frontier, upstream, at, as_stated)
         if visible is not None:
             named = {row[1] for row in rows} | {row[5] for row in rows}
             if len(shown := visible(named)) < len(named):
@@ -107,7 +125,7 @@ def lineage(
 
 
 class EdgeQuery(Struct):
-    """Edges that meet every condition given. None means any."""
+    """Edges, as they were stated, that meet every condition given. None means any."""
 
     sources: list[int] | None = None
     targets: list[int] | None = None
@@ -127,6 +145,7 @@ def _edges_where(query: EdgeQuery) -> tuple[str, list[Any]]:
         "t.id = e.target",
         "o.id = e.origin",
         f"e.role <> {EdgeKind.CONFIDENTIAL}",
+        f"NOT {IS_COPY_SQL}",
         *(_shown(alias, states) for alias in "sto"),
     ]
     params: list[Any] = []
@@ -142,14 +161,15 @@ def _edges_where(query: EdgeQuery) -> tuple[str, list[Any]]:
             where.append(f"{column} IN ?list")
             params.append(values)
     if query.only_lineage:
-        where.append(f"e.role IN ({EdgeKind.FROM_TARGET}, {EdgeKind.TO_TARGET})")
+        where.append(f"({_has_role(EdgeKind.FROM_TARGET, True)} OR {_has_role(EdgeKind.TO_TARGET, True)})")
     if query.lineage_of is not None:
         sides = [
             (near, role, ids)
             for up, ids in zip((True, False), query.lineage_of, strict=True)
             for near, _, role in _sides(up)
         ]
-        where.append("(" + " OR ".join(f"(e.{near} IN ?list AND e.role = {role})" for near, role, _ in sides) + ")")
+        either = " OR ".join(f"(e.{near} IN ?list AND {_has_role(role, True)})" for near, role, _ in sides)
+        where.append(f"({either})")
         params += [ids for _, _, ids in sides]
     # Several aspects or entries can state one edge; the row with the lowest id stands for them all.
     where.append(
@@ -198,7 +218,7 @@ def _found_edges(db: Connection, query: EdgeQuery, limit: int, after: int, skip:
         skip,
     )
     return [
-        (Edge(id_, source, relationship, target, EdgeKind(kind), via), _EdgeNodes(*ids))
+        (Edge(id_, source, relationship, target, AS_STATED.get(kind) or EdgeKind(kind), via), _EdgeNodes(*ids))
         for id_, source, relationship, target, kind, via, *ids in rows
     ]
 
@@ -217,7 +237,7 @@ def referrers(db: Connection, target: int) -> list[tuple[str, str, str]]:
     """(URN, aspect, relationship) for each aspect that names a node."""
     return db.rows(
         "SELECT o.urn, e.aspect, min(e.relationship) FROM edges e JOIN nodes o ON o.id = e.origin"
-        " WHERE e.target = ? GROUP BY o.urn, e.aspect ORDER BY o.urn, e.aspect",
+        f" WHERE e.target = ? AND NOT {IS_COPY_SQL} GROUP BY o.urn, e.aspect ORDER BY o.urn, e.aspect",
         target,
     )
 
@@ -227,15 +247,18 @@ class Attachment(NamedTuple):
     tag: int
     # The attribution source; None for ingestion.
     source: str | None
+    # Whether it is a twin that carries it.
+    is_copy: bool
 
 
 def attachments(db: Connection, holders: Collection[int], at: int | None = None) -> list[Attachment]:
     """The tags that nodes carry directly, in the order in which they got them."""
-    select = f"SELECT source, target, note, since, id FROM {{}} WHERE source IN ?list AND role = {EdgeKind.TAG}"
+    columns = f"source, target, note, {IS_COPY_SQL}, since, id"
+    select = f"SELECT {columns} FROM {{}} e WHERE source IN ?list AND role = {EdgeKind.TAG}"
     rows = db.rows(select.format("edges"), list(holders))
     if at is not None:
         rows += db.rows(select.format("past_edges") + " AND until > ?", list(holders), at)
-    return [Attachment(*row[:3]) for row in sorted(rows, key=lambda row: row[3:]) if at is None or row[3] <= at]
+    return [Attachment(*row[:4]) for row in sorted(rows, key=lambda row: row[4:]) if at is None or row[4] <= at]
 
 
 _CHAIN = (
@@ -243,19 +266,20 @@ _CHAIN = (
     " UNION ALL SELECT n.id, n.parent, c.depth + 1 FROM chain c CROSS JOIN nodes n WHERE n.id = c.parent)"
     " SELECT id, depth FROM chain) AS c"
 )
-_FLOWED = "EXISTS (SELECT 1 FROM flows WHERE node = c.id)"
+# Whether the tags that are attached to a node of the chain may not be all that it gives.
+_HAS_MORE = f"(coalesce(h.segment, '') IN {TWIN_SEGMENTS_SQL} OR EXISTS (SELECT 1 FROM flows WHERE node = c.id))"
 _CHAIN_TAGS = (
-    f"c.depth, e.since, e.id, {_FLOWED}, {prefixed('h', NODE_COLUMNS)}, {prefixed('t', NODE_COLUMNS)}",
+    f"c.depth, e.since, e.id, {_HAS_MORE}, {prefixed('h', NODE_COLUMNS)}, {prefixed('t', NODE_COLUMNS)}",
     f"{_CHAIN} LEFT JOIN edges e ON e.source = c.id AND e.role = {EdgeKind.TAG}"
     " LEFT JOIN nodes t ON t.id = e.target LEFT JOIN nodes h ON h.id = c.id"
-    f" WHERE c.depth = 0 OR e.id IS NOT NULL OR {_FLOWED}",
+    f" WHERE c.depth = 0 OR e.id IS NOT NULL OR {_HAS_MORE}",
 )
 
 
 def chain_tags(db: Connection, urn: str) -> tuple[Node, list[tuple[Node, Node]]] | None:
     """In one statement: a node, and (holder, tag) for what is attached to it and above it, nearest first.
 
-    None if the URN has no row, or if lineage has carried a tag to the chain.
+    None if the URN has no row, if lineage has carried a tag to the chain, or if that has a twin in it.
     """
     rows = sorted(cast(list[Row], db.many(*_CHAIN_TAGS, urn)))
     if not rows or any(row[3] for row in rows):
@@ -299,3 +323,9 @@ def tagged_above_columns(db: Connection, tags: Collection[int]) -> list[int]:
         f" AND e.role = {EdgeKind.TAG} AND (SELECT kind FROM nodes WHERE id = e.source) <> 'schemaField'",
         list(tags),
     )
+
+
+def tagged_by_twins(db: Connection, tags: Collection[int]) -> list[int]:
+    """The nodes that have one of the tags because a twin of theirs carries it."""
+    sql = f"SELECT DISTINCT e.source FROM edges e WHERE e.target IN ?list AND e.role = {EdgeKind.TAG} AND {IS_COPY_SQL}"
+    return db.column(sql, list(tags))

@@ -8,7 +8,7 @@ import msgspec
 from lakemark.model.records import Node, State
 from lakemark.model.urns import column, split_column
 from lakemark.store.database import Connection
-from lakemark.store.tables import EXISTING_SQL, NODE_COLUMNS, PRESENT_SQL, prefixed
+from lakemark.store.tables import EXISTING_SQL, IS_TWIN_SQL, NODE_COLUMNS, PRESENT_SQL, prefixed
 
 _NODES = list[Node]
 _STATES = {state.value: state for state in State}
@@ -69,9 +69,9 @@ def at_segment(db: Connection, parent: int, segment: str) -> list[Node]:
 
 
 def children(db: Connection, parents: Collection[int], kinds: Collection[str], limit: int | None = None) -> list[Node]:
-    """Those of some types that are neither deleted nor aliases."""
+    """Those of some types that are neither deleted, nor aliases, nor twins."""
     # "|| ''" keeps the planner from starting at the index on `kind`.
-    condition = f"parent IN ?list AND kind || '' IN ?list AND state IN {PRESENT_SQL}"
+    condition = f"parent IN ?list AND kind || '' IN ?list AND state IN {PRESENT_SQL} AND NOT {IS_TWIN_SQL}"
     if limit is not None:
         return from_rows(db.rows(f"{_SELECT} WHERE {condition} LIMIT ?", list(parents), list(kinds), limit))
     return _where(db, condition, list(parents), list(kinds))
@@ -96,7 +96,7 @@ def holding_assets(db: Connection, parents: Collection[int]) -> list[Node]:
     """The datasets among some nodes' children that have datasets or containers of their own."""
     holds = (
         f"SELECT 1 FROM nodes c WHERE c.parent = nodes.id AND c.state = {State.LIVE}"
-        " AND c.kind || '' IN ('dataset', 'container')"
+        f" AND c.kind || '' IN ('dataset', 'container') AND NOT {IS_TWIN_SQL}"
     )
     condition = f"parent IN ?list AND kind || '' = 'dataset' AND state = {State.LIVE} AND EXISTS ({holds})"
     return _where(db, condition, list(parents))
@@ -110,7 +110,7 @@ def at_segments(db: Connection, places: Collection[tuple[int, str]]) -> dict[tup
 
 def has_child(db: Connection, parent: int, kinds: Collection[str] | None = None) -> bool:
     only, params = ("", ()) if kinds is None else (" AND kind || '' IN ?list", (list(kinds),))
-    sql = f"SELECT 1 FROM nodes WHERE parent = ? AND state IN {PRESENT_SQL}{only} LIMIT 1"
+    sql = f"SELECT 1 FROM nodes WHERE parent = ? AND state IN {PRESENT_SQL} AND NOT {IS_TWIN_SQL}{only} LIMIT 1"
     return bool(db.rows(sql, parent, *params))
 
 
@@ -222,8 +222,8 @@ def owners_of_columns(db: Connection, ids: Collection[int]) -> list[tuple[int, i
 
 
 def page_of_children(db: Connection, parent: int, after: tuple[str, int], limit: int, at: int | None) -> list[Node]:
-    """Those that have a segment and are not deleted, by segment and id."""
-    where = f"parent = ? AND segment >= ? AND (segment > ? OR id > ?) AND state IN {PRESENT_SQL}"
+    """Those that have a segment and are neither deleted nor twins, by segment and id."""
+    where = f"parent = ? AND segment >= ? AND (segment > ? OR id > ?) AND state IN {PRESENT_SQL} AND NOT {IS_TWIN_SQL}"
     params = (parent, after[0], *after)
     order = f" ORDER BY segment, id LIMIT {limit}"
     if at is None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from lakemark.model.records import EXISTING, PRESENT, EdgeKind, State
+from lakemark.model.twins import COPY, Role
 
 
 class SqlTable(NamedTuple):
@@ -56,6 +57,9 @@ def states_sql(*states: State) -> str:
 
 
 PRESENT_SQL, EXISTING_SQL = states_sql(*PRESENT), states_sql(*EXISTING)
+TWIN_SEGMENTS_SQL = f"({', '.join(repr(role.segment) for role in Role)})"
+IS_TWIN_SQL = f"coalesce(segment, '') IN {TWIN_SEGMENTS_SQL}"
+IS_COPY_SQL = f"substr(e.relationship, 1, 1) = '{COPY}'"
 
 NODE_COLUMNS = "id, urn, kind, state, parent, name, segment, since"
 CHANGE_COLUMNS = "revision, node, urn, aspect, value, version, previous, actor, time, run, system, restores"

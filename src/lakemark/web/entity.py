@@ -15,6 +15,7 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance.glossary import TERM, TERM_GROUP
 from lakemark.catalog.governance.tag_inheritance import effective_tags
 from lakemark.catalog.lineage.neighbours import neighbours
+from lakemark.catalog.quality.assertions import tests_of
 from lakemark.model import propagation
 from lakemark.model.access import OWNER_KINDS
 from lakemark.model.errors import NotFound
@@ -28,6 +29,7 @@ from lakemark.web.search import hit_cards
 _COLUMNS = 200
 _COVERED = 50
 _NEIGHBOURS = 25
+_TESTS = 100
 # These have no columns, and what they read and feed is most of what they are.
 _KNOWN_BY_LINEAGE = ("chart", "dashboard", "dataJob", "schemaField")
 # For what other entities point at: the heading of their list, the search page's parameter, and the search field.
@@ -60,6 +62,17 @@ async def _uses(call: Call, details: EntityDetails) -> dict[str, Any] | None:
     return {"heading": heading, "params": params, "hits": hits, "total": found.total, "paging": paging}
 
 
+def _with_twins(snapshot: Snapshot, details: EntityDetails) -> dict[str, Any]:
+    node, at = details.subject.card.node, details.subject.at
+    twins = snapshot.twins_of(node, at)
+    own = snapshot.as_stored().load([node], None, at)[0] if twins else None
+    return {
+        "twins": twins,
+        "stored": {name: own.value(name) for name in sorted(own.aspects)} if own else details.aspects,
+        "tests": tests_of(snapshot, node, _TESTS) if node.kind == "dataset" and at is None else [],
+    }
+
+
 @get("/ui/entity")
 async def overview(request: Call) -> Reply:
     urn, moment, find = request.required("urn"), as_of(request), request.text("find") or ""
@@ -69,7 +82,7 @@ async def overview(request: Call) -> Reply:
         details = details_of(snapshot, urn, moment, find, paging.window)
         node, found = details.subject.card.node, browsing.Children([], None)
         if node.state != State.HARD_DELETED and node.segment:
-            found = browsing.children(snapshot, urn, CHILDREN, None, moment, with_columns=False)
+            found = browsing.children(snapshot, node.urn, CHILDREN, None, moment, with_columns=False)
         sides = {"Reads": True, "Feeds": False} if node.kind in _KNOWN_BY_LINEAGE else {}
         beside = {side: neighbours(snapshot, details.subject, up, Window(0, _NEIGHBOURS)) for side, up in sides.items()}
         children = cards(snapshot, found.nodes, details.subject.at)
@@ -81,6 +94,7 @@ async def overview(request: Call) -> Reply:
             "beside": beside,
             "rules": rules,
             "origins": origins,
+            **_with_twins(snapshot, details),
         }
 
     details, below = await read(request, work)

@@ -4,7 +4,7 @@ from litestar import get
 
 from lakemark.api.call import Call, Reply, reply
 from lakemark.catalog.assets.cards import Card, cards, names_of
-from lakemark.catalog.assets.entity_details import details_of, header_of
+from lakemark.catalog.assets.entity_details import details_of, header_of_whole
 from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.lineage import neighbours
@@ -58,7 +58,7 @@ async def lineage(request: Call) -> Reply:
     urn, moment = request.required("urn"), as_of(request)
 
     def work(snapshot: Snapshot) -> Json:
-        subject = header_of(snapshot, urn, moment)
+        subject = header_of_whole(snapshot, urn, moment)
         is_column = subject.card.node.kind == urns.COLUMN and subject.card.above
         focus = subject.card.above[-1] if is_column else subject.card.node
         box = _box(neighbours.boxes(snapshot, [focus], subject.at)[0], subject.at)
@@ -74,7 +74,7 @@ async def next_to(request: Call) -> Reply:
     start, count = request.number("start", 0), request.number("count", 10, 1, _NEIGHBOURS)
 
     def work(snapshot: Snapshot) -> list[Json]:
-        subject = header_of(snapshot, urn, moment)
+        subject = header_of_whole(snapshot, urn, moment)
         return [
             _box(box, subject.at) for box in neighbours.neighbours(snapshot, subject, upstream, Window(start, count))
         ]
@@ -101,7 +101,7 @@ async def path(request: Call) -> Reply:
     urn, moment = request.required("urn"), as_of(request)
 
     def work(snapshot: Snapshot) -> Json:
-        subject = header_of(snapshot, urn, moment)
+        subject = header_of_whole(snapshot, urn, moment)
         start, at = subject.card.node, subject.at
         edges = neighbours.column_edges(snapshot, [start.id], at, _PATH_HOPS, _PATH_EDGES)
         ends = {start.id: start} | {end.id: end for edge in edges for end in (edge.upstream, edge.downstream)}
@@ -120,7 +120,7 @@ async def impact(request: Call) -> Reply:
     urn, moment, paging = request.required("urn"), as_of(request), Paging.of(request, 100)
 
     def work(snapshot: Snapshot) -> Json:
-        subject = header_of(snapshot, urn, moment)
+        subject = header_of_whole(snapshot, urn, moment)
         found = impact_of(snapshot, [subject.card.node], subject.at)[0]
         shown = paging.window.of(found.dependents)
         owners = names_of(snapshot, {owner for one in shown for owner in one.owners}, subject.at)

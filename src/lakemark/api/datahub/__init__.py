@@ -55,6 +55,7 @@ RESTLI = Door(
     {**STATUSES, errors.InvalidValue: 422, errors.AlreadyExists: 422},
     shortcuts=restli_aspects.SHORTCUTS,
     open_routes=frozenset({"GET /config"}),
+    sees_twins=True,
 )
 OPENAPI = Door(
     "datahub-openapi",
@@ -71,4 +72,5 @@ OPENAPI = Door(
     ],
     _openapi_error,
     {**STATUSES, errors.AlreadyExists: 400},
+    sees_twins=True,
 )

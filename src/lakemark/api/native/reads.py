@@ -7,7 +7,9 @@ from litestar.params import FromQuery, QueryParameter
 
 from lakemark.api.call import Call
 from lakemark.api.native.shapes import ChangePage, EntityView, Hit, SearchResult, problems
+from lakemark.catalog.core.entities import assemble
 from lakemark.catalog.core.moments import Moment
+from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.formats.change_views import raw_json, view_of
 from lakemark.model import limits
 from lakemark.model.errors import Invalid, clip
@@ -70,10 +72,22 @@ def _filter(conditions: list[str]) -> Filter:
 @get("/v1/entity", responses=problems(404, 410))
 async def entity(request: Call, urn: FromQuery[str], as_of: AsOf = None) -> EntityView:
     """An entity with all of its versioned aspects."""
-    found = await request.catalog.entities.get(request.caller, urn, Moment.parse(as_of))
-    node = found.node
-    aspects = {name: raw_json(aspect.change.value) for name, aspect in sorted(found.aspects.items())}
-    return EntityView(node.urn, node.kind, node.name, found.path, node.state != State.LIVE, aspects)
+    moment = Moment.parse(as_of)
+
+    def read(snapshot: Snapshot) -> EntityView:
+        at = snapshot.revision(moment, urn)
+        node = snapshot.existing(urn, at)
+        found, twins = assemble(snapshot.as_stored(), [node], None, at)[0], snapshot.twins_of(node, at)
+        own = {name: aspect.change.value for name, aspect in sorted(found.aspects.items())}
+        shown = snapshot.load([node], None, at)[0].aspects if twins else {}
+        combined = {
+            name: raw_json(one.change.value) for name, one in shown.items() if one.change.value != own.get(name)
+        }
+        aspects, is_removed = {name: raw_json(value) for name, value in own.items()}, node.state != State.LIVE
+        parts = [twin.urn for twin in twins]
+        return EntityView(node.urn, node.kind, node.name, found.path, is_removed, aspects, combined, parts)
+
+    return await request.catalog.read(request.caller, read, quick=True)
 
 
 @get("/v1/lineage", responses=problems(404, 410))

@@ -53,13 +53,15 @@ class SearchResult(Struct):
     cursor: Annotated[str | None, Meta(description="For the next page; null on the last.")]
 
 
-class EntityView(Struct):
+class EntityView(Struct, omit_defaults=True):
     urn: str
     kind: str
     name: str
     path: Path
     removed: Annotated[bool, Meta(description="Whether it is soft-deleted, or a dropped column.")]
     aspects: dict[str, Any]
+    combined: Annotated[dict[str, Any], Meta(description="The aspects that differ with its twins' taken in.")] = {}
+    twins: Annotated[list[str], Meta(description="Its dbt entities and partitions.")] = []
 
 
 class ChangePage(Struct):

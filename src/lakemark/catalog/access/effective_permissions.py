@@ -14,7 +14,7 @@ from lakemark.model import access, urns
 from lakemark.model.access import EVERY_RIGHT, Holder, Right
 from lakemark.model.column_paths import column_key, key_and_parents
 from lakemark.model.records import Caller
-from lakemark.store import access_queries, accounts, roles
+from lakemark.store import access_queries, accounts, nodes, roles
 from lakemark.store.database import Connection
 
 # From the lowest bit: the rights allowed, the rights denied, then the two flags below.
@@ -156,22 +156,33 @@ def _work_out(db: Connection, caller: Caller, epoch: int) -> EffectivePermission
     permissions = EffectivePermissions(epoch, is_scoped, dict(masks), metalakes=access_queries.metalakes(db))
     enrolled = [*roles.metalakes_of(db, [holder.key for holder in holders]), access_queries.DEFAULT_METALAKE_ID]
     _walk_up(db, permissions, [] if is_scoped else enrolled)
+    # A twin's profile can name a column that its schema lacks.
+    permissions.with_hidden_columns.update(access_queries.twins_of(db, permissions.with_hidden_columns))
     return permissions
 
 
 def _spread_over_columns(db: Connection, masks: dict[int, Mask]) -> None:
-    """What restricts a column restricts its other spellings, and the columns nested in it, which are its siblings."""
+    """What restricts a column restricts its other spellings, and the columns nested in it, which are its siblings.
+
+    It restricts the same columns in its table's twins too, which may still know it by a former name.
+    """
     restricted = {id_: mask & _ANY_RESTRICTION for id_, mask in masks.items() if mask & _ANY_RESTRICTION}
     columns = access_queries.sibling_columns(db, restricted) if restricted else ()
+    if wholes := access_queries.twins_of(db, {table for _, table, _ in columns}):
+        tables = {id_: table for id_, table, _ in columns if id_ in restricted}
+        former = [(row.parent, tables[row.parent or 0], row.name) for row in nodes.aliases_of(db, tables)]
+        columns = [*columns, *former, *((row.id, row.parent, row.name) for row in nodes.columns_of(db, wholes))]
     keys = {name: list(key_and_parents(column_key(name))) for name in {name for _, _, name in columns}}
     by_key: dict[tuple[int, str], Mask] = defaultdict(int)
     for id_, table, name in columns:
         if id_ in restricted and keys[name]:
             by_key[table, keys[name][0]] |= restricted[id_]
     for id_, table, name in columns:
-        for key in keys[name]:
-            if (table, key) in by_key:
-                masks[id_] |= by_key[table, key]
+        while table is not None:
+            for key in keys[name]:
+                if (table, key) in by_key:
+                    masks[id_] |= by_key[table, key]
+            table = wholes.get(table)
 
 
 def _walk_up(db: Connection, permissions: EffectivePermissions, enrolled: list[int]) -> None:

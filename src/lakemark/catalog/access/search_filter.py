@@ -24,7 +24,7 @@ from lakemark.search.clauses import (
     any_of,
 )
 from lakemark.search.documents import keyword
-from lakemark.search.engine import Hits, Index
+from lakemark.search.engine import Hits, Searcher
 from lakemark.search.fields import KIND, TEXT, WEAK, Fields
 from lakemark.store.access_queries import DEFAULT_METALAKE_ID
 
@@ -35,10 +35,10 @@ _FEW_PERMISSION_ENTRIES = 32
 _FEW_HITS = 200
 
 
-def search_as(authorizer: Authorizer, fields: Fields, index: Index, plan: Plan, limit: int | None) -> Hits:
+def search_as(authorizer: Authorizer, fields: Fields, search: Searcher, plan: Plan, limit: int | None) -> Hits:
     permissions = authorizer.permissions
     if permissions is None or authorizer.sees_everything:
-        return index.search(plan, limit)
+        return search(plan, limit)
     named = {urn for leaf in _leaves(plan.match) for value in _keywords(leaf) if (urn := _urn_in(value))}
     hidden = authorizer.hidden_urns(named)
 
@@ -49,7 +49,7 @@ def search_as(authorizer: Authorizer, fields: Fields, index: Index, plan: Plan, 
             clause, lambda leaf: _without_columns(leaf, fields)
         ) if permissions.with_hidden_columns else clause
 
-    near = _candidates(permissions, index, any_of(*dict.fromkeys(readings(plan.match))))
+    near = _candidates(permissions, search, any_of(*dict.fromkeys(readings(plan.match))))
     partly_hidden = _ids(permissions.with_hidden_columns, near)
 
     def scoped(clause: Clause) -> Clause:
@@ -63,13 +63,13 @@ def search_as(authorizer: Authorizer, fields: Fields, index: Index, plan: Plan, 
     else:
         # Whether a query or a run is seen depends on what it names, which the index does not hold.
         dependents = _kinds(*access.DEPENDENT_KINDS)
-        found = index.search(Plan(all_of(match, dependents)), None).ids
+        found = search(Plan(all_of(match, dependents)), None).ids
         visible = any_of(all_of(_visible(permissions, near), Not(dependents)), _ids(authorizer.visible_ids(found)))
     plan = structs.replace(plan, match=all_of(match, visible), tiers=tuple(map(scoped, plan.tiers)))
-    hits = index.search(plan, limit)
+    hits = search(plan, limit)
     if partly_hidden != NOTHING and (of_columns := tuple(name for name in plan.facets if name in fields.of_columns)):
         fully_visible = structs.replace(plan, match=all_of(plan.match, Not(partly_hidden)), facets=of_columns)
-        hits.facets.update(index.search(fully_visible, 0).facets)
+        hits.facets.update(search(fully_visible, 0).facets)
     hidden = authorizer.hidden_urns(
         {one.value for some in hits.facets.values() for one in some if _is_guarded(one.value)}
     )
@@ -77,14 +77,14 @@ def search_as(authorizer: Authorizer, fields: Fields, index: Index, plan: Plan, 
     return hits
 
 
-def _candidates(permissions: EffectivePermissions, index: Index, match: Clause) -> set[int] | None:
+def _candidates(permissions: EffectivePermissions, search: Searcher, match: Clause) -> set[int] | None:
     """All that could be a hit, where listing that is cheaper than naming every node with a mask in each pass."""
     size = len(permissions.own_masks) + len(permissions.with_hidden_columns)
     if size <= _FEW_PERMISSION_ENTRIES or permissions.is_scoped:
         return None
-    found = index.search(Plan(match), _FEW_HITS)
+    found = search(Plan(match), _FEW_HITS)
     if _FEW_HITS < found.total <= 2 * size:
-        found = index.search(Plan(match), None)
+        found = search(Plan(match), None)
     return set(found.ids) if len(found.ids) == found.total else None
 
 

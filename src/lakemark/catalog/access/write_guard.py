@@ -6,6 +6,7 @@ from lakemark.catalog.access.authorizer import Authorizer
 from lakemark.catalog.access.closed_columns import column_filters
 from lakemark.catalog.access.effect_guard import EffectGuard, refuse
 from lakemark.catalog.access.effective_permissions import parent_of
+from lakemark.catalog.access.twin_guard import check_twins
 from lakemark.model import access, urns
 from lakemark.model.access import Right
 from lakemark.model.codec import Json
@@ -65,6 +66,7 @@ class _Guard:
         for touched in work.touched.values():
             if CONFIDENTIALITY in touched.changed and self._turns_confidentiality(touched):
                 self._need(touched.node, Right.CONFIDENTIAL, "change the confidentiality of")
+        check_twins(self._before, work)
         EffectGuard(self._before, work).check()
         self._drop_unseen_statements()
 

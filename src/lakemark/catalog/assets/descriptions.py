@@ -30,7 +30,7 @@ def revise(edit: Editor, node: Node, text: str, seen: str | None) -> None:
     An unchanged text is not stored, or it would hide whatever the source says later.
     """
     edit.authorizer.require(node, Right.WRITE, "describe")
-    shown = fingerprint(cards(edit, [node])[0].description)
+    shown = fingerprint(cards(edit.as_shown(), [node])[0].description)
     if fingerprint(text) in (seen, shown):
         return
     if seen not in (None, shown):

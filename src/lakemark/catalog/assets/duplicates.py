@@ -15,6 +15,7 @@ from lakemark.model.addresses import address_if_any
 from lakemark.model.descriptions import properties_of
 from lakemark.model.minting import OTHER_NAMES, SETTINGS
 from lakemark.model.records import Node, State, Stored
+from lakemark.model.twins import is_twin
 from lakemark.store import nodes
 
 
@@ -74,7 +75,8 @@ class _Table(NamedTuple):
 
     def may_be(self, other: "_Table") -> bool:
         databases = {self.system.database, other.system.database} - {None}
-        return self.parent.id != other.parent.id and len(databases) < 2
+        are_parts = is_twin(self.node) and is_twin(other.node)
+        return self.parent.id != other.parent.id and len(databases) < 2 and not are_parts
 
 
 def placed(snapshot: Snapshot, found: list[Node]) -> list[Placed]:

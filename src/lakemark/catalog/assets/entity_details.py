@@ -69,9 +69,16 @@ def header_of(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> Enti
     )
 
 
+def header_of_whole(snapshot: Snapshot, urn: str, as_of: Moment | None) -> EntityHeader:
+    """For a twin, or a twin's column, that of its whole."""
+    at = snapshot.revision(as_of, urn)
+    node = snapshot.find(urn, at)
+    return header_of(snapshot, snapshot.whole(node, at).urn if node else urn, as_of)
+
+
 def details_of(snapshot: Snapshot, urn: str, as_of: Moment | None, find: str, window: Window) -> EntityDetails:
     """`find` and `window` choose the columns."""
-    subject = header_of(snapshot, urn, as_of)
+    subject = header_of_whole(snapshot, urn, as_of)
     node, at = subject.card.node, subject.at
     stored = snapshot.load([node], None, at)[0]
     aspects = {name: stored.value(name) for name in sorted(stored.aspects)}

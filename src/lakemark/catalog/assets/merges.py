@@ -15,12 +15,14 @@ from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.identity import CRAWL_RECORD
 from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.snapshot import Snapshot, Transaction
+from lakemark.catalog.core.twins import are_siblings
 from lakemark.model import urns
 from lakemark.model.addresses import URL
 from lakemark.model.column_types import type_key
 from lakemark.model.errors import Conflict, clip
 from lakemark.model.placement import PLACEMENT
 from lakemark.model.records import Caller, Node, State
+from lakemark.model.twins import is_twin
 
 _LISTED = 1000
 # By subject and name, a value that a page shows.
@@ -81,7 +83,10 @@ def _merge(edit: Editor, keep: Node, other: Node) -> Merged:
     labels = [".".join(one.path[len(was.path) - 1 :]) for one in placed(edit, parts)]
     crawled = [chain for chain in edit.ancestor_chains([keep, other]) if _is_crawled(edit, chain)]
     merging.merge(edit, keep, other)
-    if crawled and keep.parent != other.parent:
+    if are_siblings(keep, other):
+        edit.flush()
+        return Merged(placed(edit, [edit.existing(keep.urn)])[0], was, 1, [], 0, [])
+    if crawled and keep.parent != other.parent and not is_twin(crawled[0][-1]):
         # A crawl looks only in its own system, and a connector's next run would take the entity out of there.
         merging.keep_inherited(edit, [(keep, crawled[0][-2])])
         edit.update(keep.urn, PLACEMENT, parent=crawled[0][-2].urn)

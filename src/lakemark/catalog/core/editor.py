@@ -5,7 +5,7 @@ from functools import partial, wraps
 from itertools import count
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from lakemark.catalog.access import write_guard
+from lakemark.catalog.access import twin_guard, write_guard
 from lakemark.catalog.core.snapshot import Transaction
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import codec, sources, urns, writes
@@ -38,6 +38,8 @@ class Editor(Transaction):
         super().__init__(unfiltered(transaction), transaction.registry, transaction.caller, transaction.authorizer)
         self.warnings = transaction.warnings
         self._audit = TagAudit(self.authorizer.visible_ids)
+        # What is read may be written back, and a twin's words must not become its whole's.
+        self.combines_twins = False
         # None deletes the aspect.
         self._pending: dict[tuple[str, str], Json | None] = {}
         self._statements: list[Proposal] = []
@@ -104,11 +106,12 @@ class Editor(Transaction):
 
     def commit(self, batch: Batch) -> Receipt:
         """Every change by a limited caller passes the write guard here."""
-        inspect = None
+        inspect = may_pair = None
         if self.caller.limited:
             write_guard.check_targets(self._db, self.authorizer, batch.writes)
             inspect = partial(write_guard.check_commit, self.authorizer)
-        receipt = commit(self._db, self.registry, [batch], inspect, self._audit)[0]
+            may_pair = partial(twin_guard.may_pair, self.authorizer)
+        receipt = commit(self._db, self.registry, [batch], inspect, self._audit, may_pair)[0]
         self.warnings += receipt.warnings
         return receipt
 

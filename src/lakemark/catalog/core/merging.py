@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from lakemark.catalog.core import twins
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.unfiltered import unfiltered
@@ -11,8 +12,10 @@ from lakemark.model.errors import Conflict, Forbidden, Invalid, clip
 from lakemark.model.placement import ALIASES
 from lakemark.model.records import Node, State
 from lakemark.model.structures import CONFIDENTIALITY
+from lakemark.model.twins import Role
 from lakemark.model.writes import Op, Proposal
 from lakemark.store import access_queries, nodes, points, roles
+from lakemark.store import twins as stored_twins
 
 _POINTS_AT_ONCE = 500
 # The aspects that hold for all below an entity, with the array of each.
@@ -23,15 +26,20 @@ _INHERITED = {"globalTags": "tags", "ownership": "owners", "policies": "policies
 def merge(edit: Editor, keep: Node, other: Node) -> None:
     """`other` becomes an alias of `keep`, which takes in all that is said of it. Where both speak, `keep` wins.
 
-    Of two containers, the children that have one name are merged too, and the rest move.
+    Of two containers, the children that have one name are merged too, and the rest move. A dbt entity and a table
+    become twins instead.
     """
+    if twins.are_siblings(keep, other):
+        _require_rights(edit, keep, other)
+        twins.make_siblings(edit, keep, other)
+        return
     _check(edit, keep, other)
     db = unfiltered(edit)
     edit.flush()
     own = {(node.kind, node.name): node for node in _children(edit, keep)}
     for child in _children(edit, other):
-        if twin := own.get((child.kind, child.name)):
-            merge(edit, twin, child)
+        if namesake := own.get((child.kind, child.name)):
+            merge(edit, namesake, child)
     keep_inherited(edit, [(other, keep)])
     for some in in_batches(points.values_of(db, other.id), _POINTS_AT_ONCE):
         edit.apply([Proposal(keep.urn, aspect, value) for aspect, value in some])
@@ -80,7 +88,9 @@ def keep_inherited(edit: Editor, moves: Sequence[tuple[Node, Node]]) -> None:
 
 
 def _children(edit: Editor, parent: Node) -> list[Node]:
+    """Partitions come first, as the other container may hold them as plain tables."""
     found = nodes.children(unfiltered(edit), [parent.id], ["container", "dataset"])
+    found[:0] = stored_twins.of(unfiltered(edit), [node.id for node in found], roles=[Role.PARTITION])
     return [node for node in found if node.state == State.LIVE]
 
 
@@ -92,6 +102,10 @@ def _check(edit: Editor, keep: Node, other: Node) -> None:
     chains = list(edit.ancestor_chains([keep, other]))
     if other in chains[0] or keep in chains[1]:
         raise Invalid("an entity cannot be merged with one that holds it")
+    _require_rights(edit, keep, other)
+
+
+def _require_rights(edit: Editor, keep: Node, other: Node) -> None:
     if not may_merge(edit, keep, other):
         raise Forbidden(
             f"{clip(edit.caller.name)} may not merge these: that changes who has rights on both, and needs manage"

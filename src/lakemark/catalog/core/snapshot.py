@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
+
+from msgspec.structs import replace
 
 from lakemark.catalog.access.authorizer import Authorizer, is_visible
 from lakemark.catalog.access.redaction import redact_aspects, redacted
@@ -11,10 +14,10 @@ from lakemark.model import codec, placement, urns
 from lakemark.model.codec import Json
 from lakemark.model.descriptions import homes_of
 from lakemark.model.errors import Invalid, NotFound, clip
-from lakemark.model.records import Caller, EdgeKind, Node, State, Stored
+from lakemark.model.records import Aspect, Caller, EdgeKind, Node, State, Stored
 from lakemark.model.registry import Registry
 from lakemark.model.structures import space_of
-from lakemark.store import aspects, external_ids, graph, log, nodes, purges
+from lakemark.store import aspects, external_ids, graph, log, nodes, purges, twins
 from lakemark.store.database import Connection
 
 _NODE_ID = re.compile(r"[1-9][0-9]{0,17}")
@@ -34,6 +37,18 @@ class Snapshot:
         self.registry = registry
         self.caller = caller
         self.authorizer = authorizer or Authorizer(db, caller)
+        # Whether a whole is loaded with what is said on its twins.
+        self.combines_twins = not caller.sees_twins
+
+    def as_stored(self) -> "Snapshot":
+        """The same moment, with each entity's values as they were written."""
+        other = copy(self)
+        other.combines_twins = False
+        return other
+
+    def as_shown(self) -> "Snapshot":
+        """For an operation that must know what its caller has seen."""
+        return Snapshot(self._db, self.registry, self.caller, self.authorizer)
 
     def head(self) -> int:
         """The newest revision."""
@@ -168,8 +183,28 @@ class Snapshot:
         """With the named aspects, or for None with all. A hidden node is left out, however it was come by."""
         found = self.authorizer.visible(found, at)
         held = aspects.of_nodes(self._db, [node.id for node in found], names, at)
+        if self.combines_twins:
+            self._combine(found, held, names, at)
         redact_aspects(self.authorizer, self.registry, held)
         return [Stored(node, held[node.id]) for node in found]
+
+    def _combine(
+        self, found: Sequence[Node], held: dict[int, dict[str, Aspect]], names: Collection[str] | None, at: int | None
+    ) -> None:
+        visible = partial(self.authorizer.visible, at=at)
+        for whole, values, newest in twins.combined_values(self._db, found, at, visible, names):
+            for name, value in values.items():
+                base = held[whole.id].get(name, newest)
+                change = replace(base.change, node=whole.id, urn=whole.urn, aspect=name, value=codec.encode(value))
+                held[whole.id][name] = replace(base, change=change)
+
+    def whole(self, node: Node, at: int | None = None) -> Node:
+        """What a twin, or a twin's column, stands for. Any other node stands for itself."""
+        meant = None if self.caller.sees_twins else twins.wholes(self._db, [node], at).get(node.id)
+        return meant if meant and self.authorizer.visible([meant], at) else node
+
+    def twins_of(self, node: Node, at: int | None = None) -> list[Node]:
+        return [twin for twin in self.authorizer.visible(twins.below(self._db, [node.id], at), at) if twin.is_present]
 
     def load_one(self, node: Node, *names: str) -> Stored:
         for stored in self.load([node], names):
@@ -203,7 +238,9 @@ class Snapshot:
 
     def holders(self, target: Node, kind: EdgeKind) -> list[Node]:
         """What carries a tag, or names a policy."""
-        return self._oldest_first(nodes.by_ids(self._db, graph.sources_of(self._db, target.id, kind)).values())
+        found = nodes.by_ids(self._db, graph.sources_of(self._db, target.id, kind))
+        parts = twins.wholes(self._db, found.values())
+        return self._oldest_first(node for node in found.values() if node.id not in parts)
 
     def tags(self, metalake: Node | None, name: str | None = None) -> list[Node]:
         """A metalake's tags, or every one's. Ingested tags belong to the default one, and many are only ever named."""

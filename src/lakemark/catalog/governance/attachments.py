@@ -9,7 +9,7 @@ from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS
 from lakemark.model.records import Node
-from lakemark.store import nodes
+from lakemark.store import nodes, twins
 
 TAGS, TERMS = "globalTags", "glossaryTerms"
 
@@ -17,8 +17,14 @@ TAGS, TERMS = "globalTags", "glossaryTerms"
 def attach(edit: Editor, node: Node, add: Sequence[str], remove: Sequence[Node], home: str) -> None:
     """The caller owns what it adds, so ingestion keeps it. A column's go where DataHub's UI puts them.
 
-    `home` is TAGS or TERMS.
+    `home` is TAGS or TERMS. What is removed is taken off the twins too, as it shows on their whole.
     """
+    for part in twins.parts_of(unfiltered(edit), node) if remove and not edit.caller.sees_twins else ():
+        _attach(edit, part, (), remove, home)
+    _attach(edit, node, add, remove, home)
+
+
+def _attach(edit: Editor, node: Node, add: Sequence[str], remove: Sequence[Node], home: str) -> None:
     unwanted = {tag.urn for tag in (*remove, *nodes.aliases_of(unfiltered(edit), [tag.id for tag in remove]))}
     listed, key, required = ("tags", "tag", {}) if home == TAGS else ("terms", "urn", {"auditStamp": edit.stamp})
     stamp = edit.attribution

@@ -11,6 +11,7 @@ from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, clip
 from lakemark.model.names import check_name
 from lakemark.model.records import Node, Stored
+from lakemark.model.twins import Role, role_of
 
 OWNERSHIP = "ownership"
 USER, GROUP = OWNER_KINDS
@@ -72,8 +73,11 @@ def add(edit: Editor, owned: Iterable[Node], added: Sequence[Owner]) -> None:
 
 @operation
 def remove(edit: Editor, owned: Iterable[Node], people: Collection[str], role: str | None = None) -> None:
-    """`role` is the URN of the one role to take from them; with None they lose all."""
-    for node in owned:
+    """`role` is the URN of the one role to take from them; with None they lose all. A twin's owners are its whole's."""
+    owned = list(owned)
+    parts = [] if edit.caller.sees_twins else [twin for node in owned for twin in edit.twins_of(node)]
+    ids = {node.id for node in owned}
+    for node in (*owned, *(twin for twin in parts if twin.parent in ids and role_of(twin) is not Role.PARTITION)):
         entries = _entries(edit, node.urn)
         _store(edit, node.urn, [one for one in entries if one["owner"] not in people or role not in (None, _role(one))])
 

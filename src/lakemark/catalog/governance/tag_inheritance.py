@@ -16,7 +16,8 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import urns
 from lakemark.model.records import Caller, Node
-from lakemark.store import graph, tag_propagation
+from lakemark.model.twins import Role, is_twin, role_of
+from lakemark.store import graph, tag_propagation, twins
 
 Origin = Literal["direct", "inherited", "propagated"]
 # By node: each tag on it, and whether lineage brought it.
@@ -50,11 +51,29 @@ def inherit(chain: Sequence[Node], carried: Carried, each_level: bool = False) -
 
 
 def tags_carried(snapshot: Snapshot, holders: Iterable[Node], at: int | None = None) -> Carried:
-    """Direct tags come before propagated ones."""
-    db, ids = unfiltered(snapshot), {node.id for node in snapshot.authorizer.visible(holders, at)}
-    has_flowed = {(one.holder, one.tag): False for one in graph.attachments(db, ids, at)}
+    """Direct tags come before propagated ones. `holders` has the tables of any columns."""
+    db, known = unfiltered(snapshot), {node.id: node for node in snapshot.authorizer.visible(holders, at)}
+    # A twin inherits from its whole, which is its parent. Its columns have no such tie to the whole's.
+    columns = [n for n in known.values() if n.kind == urns.COLUMN and n.parent in known and is_twin(known[n.parent])]
+    wholes = twins.wholes(db, columns, at)
+    ids = {*known, *(whole.id for whole in wholes.values())}
+    attached = graph.attachments(db, ids, at)
+    has_flowed = {(one.holder, one.tag): False for one in attached if not one.is_copy}
+    # To whoever sees two entities, a tag gets from one to the other as it does along any lineage.
+    is_apart = snapshot.caller.sees_twins
+    flowing = tag_propagation.flowing_tags(db) if is_apart and (wholes or len(attached) > len(has_flowed)) else ()
+    for one in attached:
+        if not is_apart or one.tag in flowing:
+            has_flowed.setdefault((one.holder, one.tag), is_apart)
     for pair in sorted(tag_propagation.reached(db, ids, at)):
         has_flowed.setdefault(pair, True)
+    on_wholes = defaultdict(list)
+    for (holder, tag), flowed in has_flowed.items() if wholes else ():
+        if not is_apart or tag in flowing:
+            on_wholes[holder].append((tag, flowed or is_apart))
+    for id_, whole in wholes.items():
+        for tag, flowed in on_wholes[whole.id]:
+            has_flowed.setdefault((id_, tag), flowed)
     tags = snapshot.by_ids({tag for _, tag in has_flowed}, at)
     carried: dict[int, list[tuple[Node, bool]]] = {}
     for (holder, tag), flowed in has_flowed.items():
@@ -66,7 +85,7 @@ def tags_carried(snapshot: Snapshot, holders: Iterable[Node], at: int | None = N
 def effective_tags(snapshot: Snapshot, urn: str, as_of: Moment | None = None, paths: bool = True) -> list[EffectiveTag]:
     """Without `paths` it is a few lookups by key, and `via` lacks the way that lineage has carried a tag."""
     at = snapshot.revision(as_of, urn)
-    (chain,) = snapshot.ancestor_chains([snapshot.existing(urn, at)], at)
+    (chain,) = snapshot.ancestor_chains([snapshot.whole(snapshot.existing(urn, at), at)], at)
     found = inherit(chain, tags_carried(snapshot, chain, at))
     for one in found:
         if one.has_flowed and paths:
@@ -77,12 +96,22 @@ def effective_tags(snapshot: Snapshot, urn: str, as_of: Moment | None = None, pa
 
 
 def indirect_tags(snapshot: Snapshot, wanted: list[str]) -> dict[str, list[EffectiveTag]]:
-    """By URN, the inherited and propagated ones, without their paths, in a fixed number of statements."""
+    """By URN, the inherited and propagated ones, without their paths, in a fixed number of statements.
+
+    Of the tags of a table and of what holds it, its dbt entity shows only those that propagate.
+    """
     found = snapshot.by_urns(wanted)
     chains = list(snapshot.ancestor_chains(list(found.values())))
     carried = tags_carried(snapshot, {node.id: node for chain in chains for node in chain}.values())
+    in_dbt = {chain[-1].id for chain in chains if Role.DBT in map(role_of, chain)}
+    flowing = tag_propagation.flowing_tags(unfiltered(snapshot)) if in_dbt else ()
+
+    def shows(one: EffectiveTag, node: Node) -> bool:
+        is_tables = node.id in in_dbt and one.holder.kind != urns.COLUMN and role_of(one.holder) is not Role.DBT
+        return one.origin != "direct" and (one.tag.id in flowing or not is_tables)
+
     return {
-        urn: [one for one in inherit(chain, carried) if one.origin != "direct"]
+        urn: [one for one in inherit(chain, carried) if shows(one, chain[-1])]
         for urn, chain in zip(found, chains, strict=True)
     }
 
@@ -91,11 +120,14 @@ def propagated_to_columns(snapshot: Snapshot, tables: list[str]) -> dict[str, di
     """The same for what lineage has brought to columns: by the URN of their table, and by their paths."""
     found = snapshot.by_urns(tables)
     reached = snapshot.by_ids(tag_propagation.reached_columns(unfiltered(snapshot), [n.id for n in found.values()]))
-    carried = tags_carried(snapshot, reached.values())
+    paired = {twin.parent for twin in twins.of(unfiltered(snapshot), [node.id for node in found.values()])}
+    paired_tables = [node for node in found.values() if is_twin(node) or node.id in paired]
+    reached |= {column.id: column for column in snapshot.columns(*paired_tables)}
+    carried = tags_carried(snapshot, [*paired_tables, *reached.values()])
     by_table: dict[int | None, dict[str, list[EffectiveTag]]] = defaultdict(dict)
     for column in reached.values():
-        if parts := urns.split_column(column.urn):
-            tags = [one for one in inherit([column], carried) if one.has_flowed]
+        tags = [one for one in inherit([column], carried) if one.has_flowed]
+        if tags and (parts := urns.split_column(column.urn)):
             by_table[column.parent][urns.unescape(parts[1])] = tags
     return {urn: by_table[node.id] for urn, node in found.items()}
 

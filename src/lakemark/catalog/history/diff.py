@@ -116,7 +116,7 @@ def _compared(
     blank = {id_ for id_, node in now.items() if id_ in purged or (node.kind == urns.COLUMN and node.parent in purged)}
     names = {aspect for id_ in ids for aspect in touched[id_]}
     olds, news = (
-        {one.node.id: one.aspects for one in snapshot.load([now[id_] for id_ in ids - blank], names, at)}
+        {one.node.id: one.aspects for one in snapshot.as_stored().load([now[id_] for id_ in ids - blank], names, at)}
         for at in (first, second)
     )
     trees = [snapshot.authorizer.visible_values(tree, first) for tree in trees]

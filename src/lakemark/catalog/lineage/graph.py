@@ -31,16 +31,16 @@ class Relationships(Struct):
 
 
 def start_of(snapshot: Snapshot, urn: str, at: int | None) -> Node:
-    """An entity, or something that only lineage names."""
+    """An entity, or something that only lineage names. For a twin, its whole."""
     if (node := snapshot.find(urn, at)) is None or node.state == State.HARD_DELETED:
         raise NotFound(f"{clip(urn)} does not exist, and no lineage names it")
-    return node
+    return snapshot.whole(node, at)
 
 
 def walk(snapshot: Snapshot, start: Node, upstream: bool, depth: int | None, limit: int, at: int | None) -> Lineage:
     """Deleted and hidden entities end a path."""
     visible = None if snapshot.authorizer.sees_everything else snapshot.authorizer.visible_ids
-    return graph.lineage(unfiltered(snapshot), start, upstream, depth, limit, at, visible)
+    return graph.lineage(unfiltered(snapshot), start, upstream, depth, limit, at, visible, snapshot.caller.sees_twins)
 
 
 class Graph:

@@ -7,11 +7,14 @@ from typing import Any
 from msgspec import Struct
 
 from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, NotFound, clip
 from lakemark.model.placement import INSTANCE
-from lakemark.model.records import Node
+from lakemark.model.records import Node, State
+from lakemark.store import graph, points
 
 INFO, RUN = "assertionInfo", "assertionRunEvent"
 
@@ -36,6 +39,29 @@ class Result(Struct, kw_only=True):
     properties: Mapping[str, str] | None = None
     error_type: str | None = None
     error_message: str | None = None
+
+
+class Test(Struct):
+    node: Node
+    name: str
+    # That of its newest run, such as SUCCESS.
+    result: str | None
+
+
+def tests_of(snapshot: Snapshot, table: Node, limit: int) -> list[Test]:
+    """The oldest assertions about a table and its twins. dbt's are about its own entity."""
+    db, subjects = unfiltered(snapshot), [node.id for node in (table, *snapshot.twins_of(table))]
+    found = snapshot.by_ids({id_ for _, id_ in graph.stated_in(db, [INFO], "Asserts", subjects)})
+    tests = []
+    for stored in snapshot.load(
+        [node for _, node in sorted(found.items()) if node.state == State.LIVE][:limit], [INFO]
+    ):
+        info, runs = stored.value(INFO), next(points.newest_first(db, stored.node.id, RUN, points.ALL_TIME, 1), [])
+        # `test.PROJECT.NAME`, and for a generic test a hash.
+        in_dbt = info.get("customProperties", {}).get("dbt_unique_id", "").split(".")[2:3]
+        name = info.get("description") or next(iter(in_dbt), stored.node.name)
+        tests.append(Test(stored.node, name, runs[0].decoded().get("result", {}).get("type") if runs else None))
+    return tests
 
 
 @operation

@@ -18,10 +18,11 @@ from lakemark.model import codec
 from lakemark.model.errors import Invalid
 from lakemark.model.queries import Facets, Search
 from lakemark.model.records import Caller, Entity
-from lakemark.search.clauses import EVERYTHING, Not, Plan, Terms, all_of
+from lakemark.search.clauses import EVERYTHING, Not, Plan, all_of
 from lakemark.search.engine import Hits, Index, IndexFailure
 from lakemark.search.filter_plan import IS_REMOVED, FilterPlanner, containers_named
 from lakemark.search.text_plan import plan_text
+from lakemark.search.twins import combining
 
 # Most searches never ask for a second page, so a first page up to this size stores no scroll: its cursor
 # lists the hits that were shown, and the second page freezes all the others.
@@ -145,21 +146,23 @@ class Searches:
             *([search.under] if search.under else []),
         }
         ids = {urn: node.id for urn, node in snapshot.by_urns(named).items()}
-        filters = FilterPlanner(snapshot.registry, self._index.documents.fields, ids, tag_fields(snapshot))
+        fields, sees_twins = self._index.documents.fields, snapshot.caller.sees_twins
+        filters = FilterPlanner(snapshot.registry, fields, ids, tag_fields(snapshot), sees_twins)
         scope = all_of(
             filters.kinds(search.kinds) if search.kinds else Not(filters.kinds(self._internal)),
             EVERYTHING if search.include_removed else Not(IS_REMOVED),
             *map(filters.filter, (search.filter, *search.also)),
             *(tagged(snapshot, tags) for tags in (search.tags, search.also_tags) if tags),
-            Terms("above", (ids.get(search.under, 0),)) if search.under else EVERYTHING,
+            filters.below([search.under]) if search.under else EVERYTHING,
         )
         sort, facets = filters.sort(search.sort), filters.facets(search.facets)
+        searcher = index.search if sees_twins else combining(index.search)
 
         def attempt(typos: bool) -> Hits:
             match, tiers = plan_text(filters, search.text, typos)
             plan = Plan(all_of(match, scope), tiers, sort, facets, search.facet_values)
             try:
-                return search_as(snapshot.authorizer, filters.fields, index, plan, limit)
+                return search_as(snapshot.authorizer, filters.fields, searcher, plan, limit)
             except IndexFailure:
                 self._index.damaged.set()
                 raise

@@ -8,10 +8,11 @@ from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.governance.tags import unrenamed
 from lakemark.model import urns
 from lakemark.model.queries import EFFECTIVE_TAGS, PROPAGATED_COLUMN_TAGS
-from lakemark.search.clauses import Clause, Terms, any_of
-from lakemark.search.documents import keyword
+from lakemark.model.twins import Role
+from lakemark.search.clauses import Clause, Not, Terms, all_of, any_of
+from lakemark.search.documents import IS_TWIN, keyword
 from lakemark.search.fields import OWN_TAGS
-from lakemark.store import graph, nodes, tag_propagation
+from lakemark.store import graph, nodes, tag_propagation, twins
 
 
 def tagged(snapshot: Snapshot, names: Sequence[str]) -> Clause:
@@ -27,23 +28,35 @@ def tag_fields(snapshot: Snapshot) -> dict[str, Callable[[Sequence[str]], Clause
 
 
 def _carrying(snapshot: Snapshot, tags: Sequence[str]) -> Clause:
-    """Tagged directly or by lineage, or below something that is."""
+    """Tagged directly, on a twin or by lineage, or below something that is."""
     db, ids = unfiltered(snapshot), _ids(snapshot, tags)
     spellings = [node.urn for node in (*snapshot.by_ids(ids).values(), *nodes.aliases_of(db, ids))]
-    reached = tuple({node for node, _ in tag_propagation.of_tags(db, ids)})
+    reached, crossing = tuple(_reached(snapshot, ids)), _crossing(snapshot, ids)
+    staying = tuple(graph.tagged_above_columns(db, {*ids} - crossing))
     return any_of(
         Terms("keywords", tuple(keyword(OWN_TAGS, urn) for urn in spellings)),
         Terms("id", reached),
-        Terms("above", (*graph.tagged_above_columns(db, ids), *reached)),
+        Terms("above", (*graph.tagged_above_columns(db, crossing), *reached)),
+        *([all_of(Terms("above", staying), Not(Terms("keywords", (IS_TWIN[Role.DBT],))))] if staying else ()),
     )
 
 
 def _with_columns(snapshot: Snapshot, tags: Sequence[str]) -> Clause:
     """A hidden column does not make its table a hit."""
     db = unfiltered(snapshot)
-    reached = {node for node, _ in tag_propagation.of_tags(db, _ids(snapshot, tags))}
-    columns = nodes.owners_of_columns(db, snapshot.authorizer.visible_ids(reached))
-    return Terms("id", tuple({table for _, table in columns}))
+    columns = nodes.owners_of_columns(db, snapshot.authorizer.visible_ids(_reached(snapshot, _ids(snapshot, tags))))
+    tables = {table for _, table in columns}
+    return Terms("id", (*tables, *(twin.id for twin in twins.below(db, tables))))
+
+
+def _reached(snapshot: Snapshot, tags: Sequence[int]) -> set[int]:
+    db, crossing = unfiltered(snapshot), _crossing(snapshot, tags)
+    return {*(node for node, _ in tag_propagation.of_tags(db, tags)), *graph.tagged_by_twins(db, crossing)}
+
+
+def _crossing(snapshot: Snapshot, tags: Sequence[int]) -> set[int]:
+    """To whoever sees a dbt entity apart from its table, only the tags that propagate get from one to the other."""
+    return tag_propagation.flowing_tags(unfiltered(snapshot)) & {*tags} if snapshot.caller.sees_twins else {*tags}
 
 
 def _ids(snapshot: Snapshot, tags: Sequence[str]) -> list[int]:

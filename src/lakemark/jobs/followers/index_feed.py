@@ -12,9 +12,9 @@ from lakemark.model import codec, urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Unavailable
 from lakemark.model.records import Node
-from lakemark.search.documents import COLUMN_SOURCES, Document, Documents
+from lakemark.search.documents import COLUMN_SOURCES, Document, Documents, with_twins
 from lakemark.search.engine import Engine, Index, Position, Revised
-from lakemark.store import aspects, log, nodes
+from lakemark.store import aspects, log, nodes, twins
 from lakemark.store.database import Connection
 from lakemark.store.store import Store
 
@@ -93,7 +93,8 @@ class Feed:
             entities.remove(column)
             tables.add(owner)
             entities.add(owner)
-        return entities, tables, {id_ for id_, has_moved in replaced if has_moved}
+        wholes = {*twins.former_wholes(db, first, last), *twins.wholes_of(db, entities)}
+        return entities | wholes, tables | wholes, {id_ for id_, has_moved in replaced if has_moved}
 
     def _write(self, index: Index, entities: Collection[int], tables: Collection[int], replace: bool) -> int:
         count = 0
@@ -120,13 +121,18 @@ class Feed:
         covered = [*ids, *(column.id for owned in columns.values() for column in owned)]
         for id_, name, body in aspects.values_of(db, covered):
             values[id_][name] = codec.decode(body)
+        combined = {node.id: new for node, new, _ in twins.combined_values(db, (known[id_] for id_ in ids))}
         documents = []
         for id_ in ids:
             node = known[id_]
             if node.exists or id_ in columns:
                 above = [ancestor.id for ancestor in nodes.ancestors_in(known, node)]
                 try:
-                    documents += self._documents_of(node, above, columns.get(id_, []), values)
+                    own = self._documents_of(node, above, columns.get(id_, []), values)
+                    if id_ in combined:
+                        values[id_] |= combined[id_]
+                        own = list(map(with_twins, own, self._documents_of(node, above, columns.get(id_, []), values)))
+                    documents += own
                 except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
                     # A stored value may predate today's registry. Trying again would fail again, for ever.
                     _log.warning("an entity is indexed by its name alone", extra={"urn": node.urn}, exc_info=True)

@@ -59,7 +59,9 @@ class CrawlTask(Task):
         database = self._introspect(address)
         identity = self._read(lambda snapshot: CrawlIdentity(snapshot, system, database, not settings.dry_run))
         schemas = [(name, comment) for name, comment in database.schemas.items() if identity.shows((name,))]
-        tables = [table for table in database.tables if identity.shows(table.key)]
+        tables = [
+            table for table in database.tables if identity.shows(table.key) and identity.shows(table.whole or table.key)
+        ]
         report = self.state.report = reports.summary(identity, len(schemas), tables)
         gone = self._gone(identity, settings)
         if report.needs_force and not (settings.force or settings.dry_run):

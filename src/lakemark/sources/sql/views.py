@@ -39,9 +39,10 @@ class Tracer:
         table = self._tables.get((schema, name)) or (
             None if is_exact else self._folded.get((schema.casefold(), name.casefold()))
         )
-        # A table in a database that is not crawled has the columns that the view says it has.
+        # Reading a partition is reading its table. One in a database that is not crawled has the columns that the view
+        # says it has.
         return (
-            Table(table.key, [column.name for column in table.columns] or None)
+            Table(table.whole or table.key, [column.name for column in table.columns] or None)
             if table
             else Table((schema, name), None)
         )

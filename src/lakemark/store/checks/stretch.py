@@ -10,6 +10,7 @@ from lakemark.model.codec import Json
 from lakemark.model.findings import Report
 from lakemark.model.records import Node, State
 from lakemark.model.registry import Registry
+from lakemark.model.twins import Role
 from lakemark.store import aspects, nodes
 from lakemark.store.database import Connection
 
@@ -27,8 +28,11 @@ class Stretch:
         """The nodes that each URN means or once meant: an edge or a child stays with an alias that is given up."""
         db, found = self.db, defaultdict(set)
         for table in ("nodes", "past_nodes"):
-            for urn, id_, state, parent in db.many("urn, id, state, parent", f"{table} WHERE urn IN ?list", [*wanted]):
+            rows = db.many("urn, id, state, parent, segment", f"{table} WHERE urn IN ?list", [*wanted])
+            for urn, id_, state, parent, segment in rows:
                 found[urn].add(parent if state == State.ALIAS else id_)
+                if segment == Role.DATABASE.segment:
+                    found[urn].add(parent)
         columns = {urn: parts for urn in wanted if respell and (parts := urns.split_column(urn))}
         owners = self.meanings({owner for owner, _ in columns.values()}) if columns else {}
         named = nodes.by_ids(db, set().union(*owners.values()))

@@ -10,7 +10,8 @@ from lakemark.model.findings import Report
 from lakemark.model.placement import Place
 from lakemark.model.records import Node, State
 from lakemark.model.structures import RECORD
-from lakemark.store import nodes
+from lakemark.model.twins import role_of
+from lakemark.store import nodes, twins
 from lakemark.store.checks.stretch import Stretch, values_of
 from lakemark.store.database import Connection
 from lakemark.store.external_ids import key_of
@@ -61,6 +62,8 @@ def check_places(stretch: Stretch) -> None:
             _fault(stretch, node, f"is not where its values put it, under {place.parent or 'nothing'}")
         if node.segment is None:
             _fault(stretch, node, "has no segment")
+        elif role_of(node) != place.role:
+            _fault(stretch, node, "is a twin in the tree or by its values, but not alike in both")
     _check_columns(stretch)
     _check_external_ids(stretch)
 
@@ -95,8 +98,14 @@ def _check_columns(stretch: Stretch) -> None:
         if column.segment is not None:
             rows[column.parent][column.urn] = column
     values = values_of(stretch.db, [column.id for owned in rows.values() for column in owned.values()])
+    borrowing = [id_ for id_, node in stretch.nodes.items() if node.exists and SCHEMA not in stretch.values[id_]]
+    lenders = defaultdict(list)
+    for twin in twins.of(stretch.db, borrowing):
+        lenders[twin.parent].append(twin)
+    values |= values_of(stretch.db, [twin.id for own in lenders.values() for twin in own])
     for node in stretch.nodes.values():
-        fields = stretch.values[node.id].get(SCHEMA, {}).get("fields", ())
+        borrowed = twins.borrowed_schema(lenders[node.id], lambda twin: values[twin.id].get(SCHEMA, {}))
+        fields = stretch.values[node.id].get(SCHEMA, borrowed).get("fields", ())
         listed = {urns.column(node.urn, path): path for field in fields if (path := field.get("fieldPath"))}
         for urn, path in listed.items():
             if (found := rows[node.id].pop(urn, None)) is None:

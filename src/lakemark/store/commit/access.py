@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from lakemark.model import urns
+from lakemark.model import twins, urns
 from lakemark.model.placement import ALIASES
 from lakemark.model.records import EdgeKind, Node
 from lakemark.store import access_queries, roles
@@ -46,6 +46,7 @@ def update_access(work: Workspace) -> None:
         or has_moved
         or flows
         or any(edge.kind in _BEARING_ON_ACCESS or edge.aspect == "ownership" for edge in edges)
+        or _has_new_twin_parts(work)
         or _may_join_restricted_columns(work)
     ):
         roles.new_epoch(work.db)
@@ -53,7 +54,12 @@ def update_access(work: Workspace) -> None:
 
 def _place(node: Node) -> tuple[object, ...]:
     """A column's name says which column it is nested in."""
-    return node.parent, node.is_present, node.name if node.kind == urns.COLUMN else None
+    return node.parent, node.is_present, twins.role_of(node), node.name if node.kind == urns.COLUMN else None
+
+
+def _has_new_twin_parts(work: Workspace) -> bool:
+    """A twin, and each of its columns, is restricted with the whole's."""
+    return any(twins.is_twin(work.by_id.get(node.parent or 0, node)) or twins.is_twin(node) for node in work.new_nodes)
 
 
 def _may_join_restricted_columns(work: Workspace) -> bool:

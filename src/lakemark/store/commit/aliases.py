@@ -42,7 +42,7 @@ def redirect(work: Workspace, pairs: Sequence[tuple[Node, Node]], revision: int)
     moves = {old.id: new for old, new in pairs}
     stored = [old.id for old, _ in pairs if not work.is_new(old)]
     if stored:
-        _restate(work, stored, revision)
+        restate(work, stored, revision)
         children = nodes.by_ids(work.db, [child for _, child in nodes.child_ids(work.db, stored)])
         work.adopt([*nodes.aliases_of(work.db, stored), *children.values()])
         work.load_aspects([work.by_id[id_] for id_ in children])
@@ -59,7 +59,7 @@ def release(work: Workspace, alias: Node, revision: int) -> None:
     """Edges stay with the entity, except that a person's name takes back what it owns, and a column's its lineage."""
     owner = work.by_id[alias.parent or 0]
     if alias.kind in (*OWNER_KINDS, urns.COLUMN):
-        _restate(work, [owner.id], revision)
+        restate(work, [owner.id], revision)
     _free(work, alias, owner.parent if alias.kind == urns.COLUMN else None, revision)
     own = [column.id for column in nodes.columns_of(work.db, [owner.id])] if alias.kind != urns.COLUMN else []
     columns = [row for row in nodes.aliases_of(work.db, own) if _table_of(row.urn) == alias.urn] if own else []
@@ -83,7 +83,8 @@ def _columns(work: Workspace, old: Node, new: Node, revision: int) -> list[tuple
     return [(column, work.node(urn, revision)) for column, urn in zip(olds, wanted, strict=True)]
 
 
-def _restate(work: Workspace, ids: Collection[int], revision: int) -> None:
+def restate(work: Workspace, ids: Collection[int], revision: int) -> None:
+    """Have the edges from and to some nodes worked out again."""
     mentions = graph.mentions(work.db, ids)
     work.adopt(nodes.by_ids(work.db, {origin for origin, _ in mentions}).values())
     work.load_aspects([work.by_id[origin] for origin, _ in mentions])

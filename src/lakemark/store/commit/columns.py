@@ -3,14 +3,17 @@
 from functools import lru_cache
 
 from lakemark.model import placement, urns
+from lakemark.model.codec import Json
 from lakemark.model.columns import SCHEMA, column_name
 from lakemark.model.errors import LakemarkError
 from lakemark.model.records import Node, State
+from lakemark.store.commit.twins import borrowed_schemas, borrowers
 from lakemark.store.commit.workspace import Workspace
 
 
-def update_columns(work: Workspace) -> None:
-    owners: dict[int, int] = {}
+def update_columns(work: Workspace) -> list[int]:
+    """Gives the tables whose columns may have changed."""
+    owners = dict.fromkeys(borrowers(work), work.head)
     for touched in work.touched.values():
         node = touched.node
         if node.state == State.ALIAS:
@@ -26,11 +29,13 @@ def update_columns(work: Workspace) -> None:
     work.load_aspects(
         [c for id_ in owners for c in work.columns[id_].values() if c.state in (State.SOFT_DELETED, State.DROPPED)]
     )
+    borrowed = borrowed_schemas(work, owners)
     for id_, revision in owners.items():
         try:
-            _update(work, work.by_id[id_], revision)
+            _update(work, work.by_id[id_], borrowed.get(id_) or work.value(work.by_id[id_], SCHEMA), revision)
         except LakemarkError as error:
             raise error.within(work.by_id[id_].urn) from None
+    return list(owners)
 
 
 def rename_columns(work: Workspace, renames: dict[str, str]) -> None:
@@ -50,11 +55,11 @@ def _spellings(field_path: str) -> tuple[str, str, str]:
     return f",{urns.escape(field_path)})", name, placement.plain_segment(name)
 
 
-def _update(work: Workspace, owner: Node, revision: int) -> None:
+def _update(work: Workspace, owner: Node, schema: Json, revision: int) -> None:
     known = work.columns[owner.id]
     prefix = f"urn:li:{urns.COLUMN}:({owner.urn}"
     listed = {}
-    for field in work.value(owner, SCHEMA).get("fields", ()):
+    for field in schema.get("fields", ()):
         if path := field["fieldPath"]:
             spellings = _spellings(path) if len(path) < 200 else _spellings.__wrapped__(path)
             listed[prefix + spellings[0]] = spellings

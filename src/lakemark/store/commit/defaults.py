@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lakemark.model import codec, urns
 from lakemark.model.placement import INSTANCE, platform_of
+from lakemark.model.twins import Role, role_of
 from lakemark.store import nodes
 from lakemark.store.commit.workspace import Touched, Workspace
 
@@ -27,6 +28,9 @@ def add_browse_paths(work: Workspace) -> None:
     for touched in _lacking(work, _BROWSE_PATH):
         # The first two are the metalake and the system.
         holders = nodes.ancestors_in(work.by_id, touched.node)[2:]
+        # To DataHub's clients, a partition lies beside its table, and a dbt entity in dbt.
+        if role := role_of(touched.node):
+            holders = holders[:-1] if role is Role.PARTITION else []
         path = [{"id": holder.urn, "urn": holder.urn} for holder in holders]
         if not path and "origin" in touched.key:
             path = [{"id": part} for part in urns.unescape(touched.key.get("name", "")).split(".")[:-1] if part]

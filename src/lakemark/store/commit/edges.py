@@ -1,9 +1,13 @@
 """Keeping the edges in step with the aspects that state them. Tag attachments are edges too."""
 
+from collections.abc import Iterator
+
+from lakemark.model import twins
 from lakemark.model.errors import LakemarkError
 from lakemark.model.links import Link, has_links, links_of
 from lakemark.model.records import Node, State
 from lakemark.store import graph, tables
+from lakemark.store.commit.twins import load_wholes, wholes_of
 from lakemark.store.commit.workspace import Workspace
 from lakemark.store.database import Row
 from lakemark.store.tables import EdgeRow
@@ -35,6 +39,10 @@ def update_edges(work: Workspace) -> None:
     work.load(
         [urn for links in stated.values() for link in links for urn in (link.source, link.target, link.via) if urn]
     )
+    # The table of a column that an alias led to has not been read.
+    load_wholes(work, [work.nodes[urn] for urn in work.meant.values() if urn in work.nodes])
+    if any(map(twins.is_twin, work.by_id.values())):
+        _add_copies(work, stated, revisions)
     added = work.added_edges
     for (origin, name), links in stated.items():
         revision = revisions[origin, name]
@@ -55,6 +63,32 @@ def update_edges(work: Workspace) -> None:
         ended = [(*row, revisions[row.origin, row.aspect]) for row in stale.values()]
         work.db.insert(tables.PAST_EDGES, ended)
     work.db.insert(tables.EDGES, added)
+
+
+def _add_copies(
+    work: Workspace, stated: dict[tuple[int, str], dict[Link, None]], revisions: dict[tuple[int, str], int]
+) -> None:
+    """Tags, owners and lineage that name a twin hold for its whole, so all that reads edges sees one entity."""
+    ends = {
+        urn: work.node(urn, revisions[key])
+        for key, links in stated.items()
+        for link in links
+        for urn in (link.source, link.target)
+    }
+    wholes = wholes_of(work, list(ends.values()))
+
+    def with_copy(link: Link) -> Iterator[Link]:
+        source, target = ends[link.source], ends[link.target]
+        if wholes.keys().isdisjoint((source.id, target.id)):
+            yield link
+            return
+        yield link._replace(kind=twins.SET_APART.get(link.kind, link.kind))
+        first, second = (work.resolve(wholes.get(end.id, end.urn)) for end in (source, target))
+        if first != second and twins.is_copied(link.kind, link.relationship, twins.chain_of(work.by_id, source)):
+            yield link._replace(source=first, relationship=twins.COPY + link.relationship, target=second)
+
+    for key, links in stated.items():
+        stated[key] = dict.fromkeys(one for link in links for one in with_copy(link))
 
 
 def _name_again(work: Workspace, ends: tuple[Node, Node], revision: int) -> None:

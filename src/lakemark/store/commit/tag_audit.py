@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable
 
 from lakemark.model import codec, urns
 from lakemark.model.errors import clip
-from lakemark.model.records import EdgeKind, State
+from lakemark.model.records import EdgeKind, Node, State
 from lakemark.model.tag_changes import TAG_PROPAGATION, Cause, TagChange, reason
-from lakemark.store import graph, nodes, roles, tag_propagation
+from lakemark.store import graph, nodes, roles, tag_propagation, twins
 from lakemark.store.commit.tag_causes import Causes
 from lakemark.store.commit.workspace import Workspace
 from lakemark.store.graph import Visible
@@ -63,6 +63,7 @@ class _Comparison:
         attached, had_attached = (tag_propagation.sources(db, ids, watched, at) for at in (None, self._start))
         reached, had_reached = (tag_propagation.reached(db, ids, at) for at in (None, self._start))
         lost = self._today(had_attached | had_reached) - attached - reached
+        lost -= self._on_wholes(lost, shown, watched)
         added = self._arrivals(reached - attached - (had_reached - had_attached), had_reached)
         gone = lost & self._today(had_reached - had_attached)
         removed = dict.fromkeys(gone) | self._causes.of(lost & self._today(had_reached), is_added=False)
@@ -75,6 +76,13 @@ class _Comparison:
                 lapses.setdefault((id_, tag), self._causes.on("move", id_, shown[id_].since))
         kept = self._inherited({id_ for id_, _ in lapses}, None)
         self._warn({pair: cause for pair, cause in lapses.items() if pair not in kept})
+
+    def _on_wholes(self, pairs: set[Pair], shown: dict[int, Node], watched: set[int]) -> set[Pair]:
+        """What lineage brought to a twin, it brings to the whole instead."""
+        wholes = twins.wholes(self._db, [shown[id_] for id_, _ in pairs if id_ in shown])
+        ids = [whole.id for whole in wholes.values()]
+        carried = tag_propagation.sources(self._db, ids, watched) | tag_propagation.reached(self._db, ids)
+        return {(id_, tag) for id_, tag in pairs if id_ in wholes and (wholes[id_].id, tag) in carried}
 
     def _today(self, pairs: Iterable[Pair]) -> set[Pair]:
         return {(self._merged.get(id_, id_), self._merged.get(tag, tag)) for id_, tag in pairs}

@@ -7,6 +7,7 @@ from lakemark.model import placement, urns
 from lakemark.model.errors import InvalidValue, LakemarkError
 from lakemark.model.placement import Place
 from lakemark.model.records import Node, State
+from lakemark.model.twins import Role, role_of
 from lakemark.store import nodes, schedules, secrets
 from lakemark.store.commit.depth import refuse_deep_nests
 from lakemark.store.commit.workspace import Author, Touched, Workspace
@@ -64,12 +65,19 @@ class _Tree:
         self._moved: dict[int, int] = {}
         self._released: set[int] = set()
         self._reparented: set[int] = set()
+        self._roles: dict[int, Role | None] = {}
 
     def place(self, node: Node, place: Place, revision: int, author: Author) -> None:
-        parent = self._parent(place.parent, place.system, revision, author).id if place.parent else None
+        above = self._parent(place.parent, place.system, revision, author) if place.parent else None
+        # What is put in a database goes into the system that stands for it.
+        parent = above and (above.parent if role_of(above) is Role.DATABASE else above.id)
+        self._roles[node.id] = place.role
+        # DataHub's clients look for it there.
+        if place.role is Role.DBT and place.system:
+            self._parent(place.system, place.system, revision, author)
         if node.parent != parent:
             self._reparented.add(node.id)
-        if (node.parent, node.name) != (parent, place.name) or node.segment is None:
+        if (node.parent, node.name, role_of(node)) != (parent, place.name, place.role) or node.segment is None:
             self._work.change(node, revision, parent=parent, name=place.name)
             self._moved[node.id] = revision
 
@@ -152,7 +160,9 @@ class _Tree:
         for id_, revision in self._moved.items():
             node = work.by_id[id_]
             entity = work.registry.entities.get(node.kind)
-            if entity is not None and entity.tree is None:
+            if role := self._roles[id_]:
+                work.change(node, revision, segment=role.segment)
+            elif entity is not None and entity.tree is None:
                 work.change(node, revision, segment=placement.side_segment(node.kind, node.name))
             elif node.parent is None:
                 work.change(node, revision, segment=placement.plain_segment(node.name))

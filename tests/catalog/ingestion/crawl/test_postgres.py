@@ -31,7 +31,9 @@ def test_a_crawl_equals_the_databases_own_catalog(
 ):
     url = load_script(new_postgres(), public_data / "schemas" / f"{script}.sql")
     urn, report = naming(url), crawl(lite, register(lite, url, name="db"))["report"]
-    stored = {one: lite.entity(one)["aspects"] for one in lite.found(kind="dataset")}
+    tables_and_views = lite.found(kind="dataset")
+    partitions = [twin for one in tables_and_views for twin in lite.entity(one).get("twins", ())]
+    stored = {one: lite.entity(one)["aspects"] for one in tables_and_views + partitions}
 
     kinds = postgres_rows(
         url, f"SELECT {NAME}, c.relkind IN ('v', 'm'), obj_description(c.oid, 'pg_class') FROM {RELATIONS}"
@@ -51,7 +53,12 @@ def test_a_crawl_equals_the_databases_own_catalog(
         postgres_rows(url, f"SELECT k.contype::text FROM {RELATIONS} JOIN pg_constraint k ON k.conrelid = c.oid")
     )
     assert sum("primaryKeys" in aspects["schemaMetadata"] for aspects in stored.values()) == keys["p",]
-    assert sum(len(aspects["schemaMetadata"].get("foreignKeys", ())) for aspects in stored.values()) == keys["f",]
+    # A key that several partitions have counts once, for their table.
+    whole = "coalesce(pg_partition_root(c.oid), c.oid), pg_get_constraintdef(k.oid)"
+    foreign = f"{RELATIONS} JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'f'"
+    assert sum(len(aspects["schemaMetadata"].get("foreignKeys", ())) for aspects in stored.values()) == len(
+        postgres_rows(url, f"SELECT DISTINCT {whole} FROM {foreign}")
+    )
     ((schemas,),) = postgres_rows(url, f"SELECT count(*) FROM pg_namespace n WHERE {OURS}")
     assert lite.search(kind="container")["total"] == schemas
     counts = [report[name] for name in ("schemas", "tables", "views", "columns", "view_edges")]

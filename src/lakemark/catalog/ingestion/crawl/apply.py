@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from lakemark.catalog.core import merging
+from lakemark.catalog.core import merging, twins
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.identity import CRAWL_RECORD, Match, Path, claim, free_former_names
 from lakemark.catalog.core.snapshot import Snapshot
@@ -21,6 +21,7 @@ from lakemark.model.lineage import DETAILS
 from lakemark.model.placement import ALIASES, INSTANCE, PLACEMENT
 from lakemark.model.records import Node, State, Stored
 from lakemark.model.source_tables import SourceTable
+from lakemark.model.twins import TWIN_OF, Role, is_twin
 from lakemark.store import aspects, nodes
 
 
@@ -56,6 +57,7 @@ def _difference(
     after = {name: crawl.outcome(urn, name, value, before[name]) for name, value in news.items()}
     is_changed = any(_shown(name, after[name]) != _shown(name, before[name]) for name in news)
     is_news = bool(news or identity.matches[table.key].aliases) or record != stating.table_record(table)
+    is_news |= stored.value(TWIN_OF) != _twin_of(identity, table)
     old, new = (
         {f["fieldPath"]: f["nativeDataType"] for f in side.get(SCHEMA, {}).get("fields", ())}
         for side in (before, after)
@@ -87,6 +89,10 @@ def _shown(aspect: str, value: Json) -> Json:
     return {} if aspect in ("status", INSTANCE, DETAILS) else {**value, "primaryKeys": None}
 
 
+def _twin_of(identity: CrawlIdentity, table: SourceTable) -> Json:
+    return {"entity": identity.urn(table.whole), "role": Role.PARTITION} if table.whole else {}
+
+
 def store_schemas(edit: Editor, identity: CrawlIdentity, schemas: Sequence[tuple[str, str | None]]) -> None:
     paths = [(name,) for name, _ in schemas]
     crawl = _prepare(edit, identity, paths, [identity.system] * len(paths))
@@ -109,12 +115,13 @@ def store_tables(edit: Editor, identity: CrawlIdentity, tables: Sequence[SourceT
         match = identity.matches[table.key]
         renames = stating.column_renames(table, edit.current(match.urn, CRAWL_RECORD), crawl.said(match.urn, SCHEMA))
         _say(edit, crawl, match, stating.table_statements(identity, table), stating.table_record(table), renames)
+        twins.try_to_set(edit, match.urn, match.node, _twin_of(identity, table))
 
 
 def _prepare(edit: Editor, identity: CrawlIdentity, paths: Sequence[Path], parents: Sequence[Node]) -> Source:
     matches = [identity.matches[path] for path in paths]
     adopted = [(m.node, parent) for m, parent in zip(matches, parents, strict=True) if m.node and not m.is_placed]
-    merging.keep_inherited(edit, adopted)
+    merging.keep_inherited(edit, [move for move in adopted if not is_twin(move[0])])
     free_former_names(edit, [alias for match in matches for alias in match.aliases])
     crawl, wanted = Source(edit, sources.CRAWL), [match.urn for match in matches]
     crawl.preload(wanted)

@@ -19,6 +19,7 @@ from lakemark.catalog.lineage.impact import Impact, impact_of
 from lakemark.model import limits
 from lakemark.model.records import Caller, Node
 from lakemark.model.source_tables import SourceTable
+from lakemark.model.twins import is_twin
 
 _LISTED_WARNINGS, _LISTED_DROPS, LISTED_CHANGES = 100, 1000, 1000
 
@@ -27,7 +28,11 @@ def summary(identity: CrawlIdentity, schemas: int, tables: Sequence[SourceTable]
     views = [table for table in tables if table.kind != "table"]
     traced = [view.lineage for view in views if view.lineage]
     warnings = [CrawlWarning(table.label, table.warning) for table in tables if table.warning]
-    known, gone = (sum(node.kind == "dataset" for node in found) for found in (identity.crawled, identity.missing))
+    # Old partitions are dropped by the hundred, as a matter of routine.
+    known, gone = (
+        sum(node.kind == "dataset" and not is_twin(node) for node in found)
+        for found in (identity.crawled, identity.missing)
+    )
     return CrawlReport(
         schemas=schemas,
         tables=len(tables) - len(views),

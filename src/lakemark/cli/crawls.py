@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import typer
 
 from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Exit, Failed, Url
-from lakemark.cli.impact import print_drops
+from lakemark.cli.gate import FailOnOption, Format, FormatOption, report_for
 from lakemark.cli.job_progress import progress_bar, wait_for
 from lakemark.cli.output import complain, counted, print_json, say
 from lakemark.model import limits
@@ -27,7 +27,9 @@ def crawl(
     confirm: Annotated[
         int | None, typer.Option(metavar="JOB", help="Delete just the tables that this job missed.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Store nothing; exit with 7 if it would drop.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Store nothing, and judge what would change.")] = False,
+    fail_on: FailOnOption = None,
+    format_: FormatOption = None,
     force: Annotated[bool, typer.Option("--force", help="Go ahead with a mass deletion.")] = False,
     every: Annotated[str | None, typer.Option(help="Crawl again every 30m, 6h or 1d; `never` ends that.")] = None,
     url: Url = DEFAULT_URL,
@@ -39,6 +41,7 @@ def crawl(
         raise typer.BadParameter("--name, --instance and --env go with a database's URL")
     if every is not None and dry_run:
         raise typer.BadParameter("a dry run sets no schedule", param_hint="--every")
+    output = report_for(dry_run, fail_on, format_, as_json)
     seconds, client = _seconds(every), Client(url)
     system = target if source is None else name or parse_url(source).name
     if source is not None and not dry_run:
@@ -49,8 +52,10 @@ def crawl(
             return print_json(database) if as_json else say(f"{database['name']} is not crawled on a schedule.")
     deleting = {"force": force, "confirms": confirm}
     job = _run(client, {"system": system, "dry_run": dry_run, **deleting, "url": source if dry_run else None})
-    if as_json:
+    if output.format is Format.JSON:
         print_json(job)
+    elif output.format is Format.MARKDOWN:
+        _print_warnings(job["report"])
     elif job["status"] == "succeeded":
         _print_report(job, system, dry_run)
         if every is not None:
@@ -60,8 +65,8 @@ def crawl(
         say(f"To delete just these, crawl again with --confirm {job['id']}.")
     if job["status"] == "failed":
         raise Failed(Exit.REFUSED, job["errors"][0]["message"])
-    if dry_run and (job["report"]["dropped_tables"] or job["report"]["dropped_columns"]):
-        raise typer.Exit(Exit.WOULD_DROP)
+    if dry_run:
+        output.judge(job["verdict"], bool(job["report"]["dropped_tables"] or job["report"]["dropped_columns"]))
     return None
 
 
@@ -105,17 +110,17 @@ def _print_report(job: Json, system: str, dry_run: bool) -> None:
         say(f"Lineage: {counted(report['view_edges'], 'edge')} into views; {traced}.")
     if not dry_run:
         _print_names("Deleted", report["missing_tables"], report["dropped_tables"])
-    _print_changes(report, dry_run)
+        _print_changes(report)
+    elif report["needs_force"]:
+        say("That is a mass deletion, so the crawl needs --force.")
+    _print_warnings(report)
+
+
+def _print_warnings(report: Json) -> None:
     for warning in report["warnings"]:
         complain(f"{warning['table']}: {warning['message']}")
     if more := report["warning_count"] - len(report["warnings"]):
         complain(f"and {counted(more, 'more warning')}")
-    if dry_run:
-        print_drops(report["drops"])
-        if more := report["dropped_tables"] + report["dropped_columns"] - len(report["drops"]):
-            say(f"It would drop {more:,} more.")
-        if report["needs_force"]:
-            say("That is a mass deletion, so the crawl needs --force.")
 
 
 def _print_names(heading: str, names: list[str], count: int) -> None:
@@ -123,8 +128,7 @@ def _print_names(heading: str, names: list[str], count: int) -> None:
         say(f"{heading}: {', '.join(names)}{f' and {count - len(names):,} more' if count > len(names) else ''}.")
 
 
-def _print_changes(report: Json, dry_run: bool) -> None:
-    """A dry run lists its drops apart, with what depends on them."""
+def _print_changes(report: Json) -> None:
     suspected = {True: " (suspected; see `lakemark renames`)", False: ""}
     for one in report["renamed_tables"]:
         say(f"Table {one['former']} renamed to {one['table']}{suspected[one['is_suspected']]}.")
@@ -134,5 +138,4 @@ def _print_changes(report: Json, dry_run: bool) -> None:
             "renamed": f"renamed to {one['detail']}",
             "retyped": f"retyped from {one['detail']}",
         }
-        if not (dry_run and one["change"] == "dropped"):
-            say(f"Column {one['table']}.{one['column']} {what[one['change']]}{suspected[one['is_suspected']]}.")
+        say(f"Column {one['table']}.{one['column']} {what[one['change']]}{suspected[one['is_suspected']]}.")

@@ -10,10 +10,12 @@ from rich.progress import Progress
 from typer import Exit as Leave
 
 from lakemark.cli.client import Client, Exit, Failed
+from lakemark.cli.gate import Format, Report
 from lakemark.cli.job_progress import progress_bar, wait_for
 from lakemark.cli.output import complain, counted, print_json, say
 from lakemark.formats.structure_csv import Part, check_header
 from lakemark.model.codec import Json
+from lakemark.model.verdicts import FailOn
 
 _FORM_NAMES: dict[Part, str] = {
     "structures": "data_structures",
@@ -33,7 +35,7 @@ class CsvLoad(Struct):
     create_system: bool
 
 
-def load_csv(client: Client, load: CsvLoad, as_json: bool) -> None:
+def load_csv(client: Client, load: CsvLoad, output: Report) -> None:
     # The server checks too, but a wrong file should cost no upload.
     for part, path in load.files.items():
         if path.exists() and not path.is_file():
@@ -48,14 +50,16 @@ def load_csv(client: Client, load: CsvLoad, as_json: bool) -> None:
         _check_system(client, load.system)
     with progress_bar() as progress:
         job = wait_for(client, _upload(client, load, progress), progress)
-    if as_json:
+    if output.format is Format.JSON:
         print_json(job)
     elif job["status"] == "failed":
         _print_errors(job)
-    else:
+    elif output.format is Format.TEXT:
         _print_outcome(job, load)
     if job["status"] == "failed":
         raise Leave(Exit.REFUSED)
+    if load.dry_run:
+        output.judge(job["verdict"], default=FailOn.NEVER)
 
 
 def _check_domain(client: Client, external_id: str) -> None:

@@ -1,10 +1,12 @@
-"""`lakemark impact`, and the report of a dry run that would drop something."""
+"""`lakemark impact`."""
+
+import msgspec
 
 from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url
 from lakemark.cli.output import complain, counted, print_json, print_table, say
 from lakemark.cli.queries import AsOf, Target, resolve
 from lakemark.model import urns
-from lakemark.model.codec import Json
+from lakemark.model.verdicts import Dependent
 
 
 def impact(target: Target, as_of: AsOf = None, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
@@ -14,40 +16,30 @@ def impact(target: Target, as_of: AsOf = None, url: Url = DEFAULT_URL, as_json: 
     if as_json:
         print_json(found)
     elif found["dependents"]:
-        _print_dependents(found)
+        print_dependents(msgspec.convert(found["dependents"], list[Dependent]))
+        if found["truncated"]:
+            complain(f"only the nearest {counted(len(found['dependents']), 'dependent')} are shown")
     else:
-        say(f"Nothing depends on {_label(found)}.")
+        say(f"Nothing depends on {label_of(found['path'])}.")
 
 
-def print_drops(impacts: list[Json]) -> None:
-    for one in impacts:
-        what = "column" if one["kind"] == urns.COLUMN else one["kind"]
-        count = len(one["dependents"])
-        outcome = f"it has {counted(count, 'dependent')}:" if count else "nothing depends on it."
-        say(f"Would drop the {what} {_label(one)}; {outcome}", "bold red" if count else "")
-        if count:
-            _print_dependents(one)
-
-
-def _print_dependents(found: Json) -> None:
+def print_dependents(dependents: list[Dependent]) -> None:
     rows = (
         (
-            f"{one['depth']}{'~' * one['indirect']}{'?' * (not one['certain'])}",
-            _label(one),
-            "column" if one["kind"] == urns.COLUMN else one["kind"],
-            ", ".join(map(urns.short_name, one["owners"])) or "-",
+            f"{one.depth}{'~' * one.indirect}{'?' * (not one.certain)}",
+            label_of(one.path),
+            "column" if one.kind == urns.COLUMN else one.kind,
+            ", ".join(map(urns.short_name, one.owners)) or "-",
         )
-        for one in found["dependents"]
+        for one in dependents
     )
     print_table(("DEPTH", "NAME", "KIND", "OWNERS"), rows)
-    if not all(one["certain"] for one in found["dependents"]):
+    if not all(one.certain for one in dependents):
         say("? reads a table on the way, and does not say which of its columns.", "dim")
-    if any(one["indirect"] for one in found["dependents"]):
+    if any(one.indirect for one in dependents):
         say("~ is only joined, filtered, grouped or sorted by it.", "dim")
-    if found["truncated"]:
-        complain(f"only the nearest {counted(len(found['dependents']), 'dependent')} are shown")
 
 
-def _label(one: Json) -> str:
+def label_of(path: list[str]) -> str:
     """Without the metalake."""
-    return ".".join(one["path"][1:] or one["path"])
+    return ".".join(path[1:] or path)

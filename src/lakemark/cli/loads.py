@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Raw
+from msgspec import Raw, convert, to_builtins
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from typer import Argument, BadParameter, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Exit, Failed, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Failed, Url
 from lakemark.cli.csv_load import CsvLoad, load_csv
-from lakemark.cli.impact import print_drops
+from lakemark.cli.gate import FailOnOption, Format, FormatOption, Report, report_for
 from lakemark.cli.output import counted, print_json, print_table, say
 from lakemark.formats.datahub_files import data_files, read_file
 from lakemark.formats.structure_csv import Part
@@ -22,6 +22,7 @@ from lakemark.model import codec, limits, sources, writes
 from lakemark.model.codec import Json
 from lakemark.model.errors import LakemarkError, UnknownAspect
 from lakemark.model.registry import Registry
+from lakemark.model.verdicts import Verdict, combined, nothing_to_check
 from lakemark.model.writes import Proposal
 
 _BATCH_WRITES = 500
@@ -43,6 +44,8 @@ def load(
         bool, Option("--merge", help="Keep the mm: keys that the files leave out.", rich_help_panel=_CSV)
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what would change, and store nothing.")] = False,
+    fail_on: FailOnOption = None,
+    format_: FormatOption = None,
     create_system: Annotated[
         bool, Option("--create-system", help="Create the system if it is absent.", rich_help_panel=_CSV)
     ] = False,
@@ -50,6 +53,7 @@ def load(
     as_json: AsJson = False,
 ) -> None:
     """Load DataHub JSON files or, with --system, CSV files of structures. All are checked before anything is stored."""
+    output = report_for(dry_run, fail_on, format_, as_json)
     if system is None:
         csv_only = {
             "--fields": fields,
@@ -63,7 +67,7 @@ def load(
             raise BadParameter(f"a CSV file loads into a system: lakemark load --system NAME {sheet}")
         if given := [name for name, value in csv_only.items() if value]:
             raise BadParameter("it is for CSV files, which need --system NAME", param_hint=given[0])
-        _load_json(Client(url), data_files(paths), run, dry_run, as_json)
+        _load_json(Client(url), data_files(paths), run, dry_run, output)
         return
     if not system.strip():
         raise BadParameter("it is empty", param_hint="--system")
@@ -73,36 +77,40 @@ def load(
         raise BadParameter("--system takes one CSV file of structures; give the others with --fields and --relations")
     parts: dict[Part, Path | None] = {"structures": paths[0], "fields": fields, "relations": relations}
     files = {part: path for part, path in parts.items() if path}
-    load_csv(Client(url), CsvLoad(system, files, encoding or "utf-8", domain, merge, dry_run, create_system), as_json)
+    load_csv(Client(url), CsvLoad(system, files, encoding or "utf-8", domain, merge, dry_run, create_system), output)
 
 
-def _load_json(client: Client, files: list[Path], run: str | None, dry_run: bool, as_json: bool) -> None:
+def _load_json(client: Client, files: list[Path], run: str | None, dry_run: bool, output: Report) -> None:
     registry = Registry()
     run = run or f"load-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     totals: Counter[str] = Counter(changed=0, unchanged=0)
     skipped: Counter[tuple[str, str]] = Counter()
     drops: dict[str, Json] = {}
+    verdict = Verdict()
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         # Files are read twice, so that only one is in memory at a time.
-        size = sum(_check(registry, file) for file in progress.track(files, description="Checking"))
+        size = sum(_check(registry, file, dry_run) for file in progress.track(files, description="Checking"))
         task = progress.add_task("Loading", total=size)
         for file in files:
             for batch in _batches(read_file(registry, file)):
                 result = _send(client, file, batch, run, dry_run, totals["changed"])
                 drops.update({one["urn"]: one for one in result.get("drops", ())})
+                verdict = combined(verdict, convert(result.get("verdict", {}), Verdict))
                 totals.update(changed=result["changed"], unchanged=result["unchanged"])
                 skipped.update({(s["kind"], s["aspect"]): s["count"] for s in result["skipped"]})
                 progress.advance(task, len(batch))
         # A search returns only once the index holds everything before it.
         client.get("/v1/search", limit=0, facet="")
     rows = [(kind, aspect, count) for (kind, aspect), count in sorted(skipped.items())]
-    if as_json:
+    if dry_run and not totals.total():
+        raise nothing_to_check("the registry has none of the files' aspects")
+    if output.format is Format.JSON:
         names = [{"kind": kind, "aspect": aspect, "count": count} for kind, aspect, count in rows]
-        outcome = {"drops": list(drops.values())} if dry_run else {"run": run}
+        outcome = {"drops": list(drops.values()), "verdict": to_builtins(verdict)} if dry_run else {"run": run}
         print_json({**outcome, "files": len(files), **totals, "skipped": names})
-    else:
+    elif output.format is Format.TEXT:
         what = (
             f"Tried {counted(len(files), 'file')}" if dry_run else f"Loaded {counted(len(files), 'file')} as run {run}"
         )
@@ -111,13 +119,14 @@ def _load_json(client: Client, files: list[Path], run: str | None, dry_run: bool
         if rows:
             say(f"Skipped {counted(skipped.total(), 'record')} with aspects that the registry lacks:")
             print_table(("KIND", "ASPECT", "RECORDS"), rows)
-        print_drops(list(drops.values()))
-    if drops:
-        raise Failed(Exit.WOULD_DROP, f"the load would drop {len(drops):,} of the catalog's columns and assets")
+    if dry_run:
+        output.judge(verdict, bool(drops))
 
 
-def _check(registry: Registry, file: Path) -> int:
+def _check(registry: Registry, file: Path, dry_run: bool) -> int:
     proposals = read_file(registry, file)
+    if dry_run and not proposals:
+        raise nothing_to_check(f"{file} has no records")
     for proposal in proposals:
         try:
             writes.prepare(registry, [proposal])

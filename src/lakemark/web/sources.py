@@ -17,7 +17,7 @@ from lakemark.catalog.ingestion.crawl.operations import Registration, SourceEdit
 from lakemark.catalog.ingestion.crawl.reports import report_of
 from lakemark.catalog.ingestion.csv.job_state import JobSettings, JobState
 from lakemark.catalog.ingestion.csv.submit import PARTS, destination, submit_load
-from lakemark.catalog.ingestion.job_records import JobRecord, warnings_of
+from lakemark.catalog.ingestion.job_records import JobRecord, verdict_of, warnings_of
 from lakemark.catalog.ingestion.other_names import OtherNames
 from lakemark.catalog.ingestion.source_removal import count_tables
 from lakemark.model import codec, limits
@@ -142,6 +142,7 @@ async def job(request: Call) -> Reply:
     values = {
         "state": _with_state(found)[1],
         "warnings": warnings_of(request.caller, found),
+        "verdict": verdict_of(request.caller, found),
         "report": report_of(request.caller, found),
         "system": system if system and system.is_present and system.kind != "metalake" else None,
     }

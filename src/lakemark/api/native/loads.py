@@ -14,11 +14,12 @@ from lakemark.catalog.ingestion.crawl.job_state import CrawlReport
 from lakemark.catalog.ingestion.crawl.reports import report_of
 from lakemark.catalog.ingestion.csv.export import ExportPage, export_page
 from lakemark.catalog.ingestion.csv.job_state import JobState
-from lakemark.catalog.ingestion.job_records import JobRecord, warnings_of
+from lakemark.catalog.ingestion.job_records import JobRecord, verdict_of, warnings_of
 from lakemark.model import codec
 from lakemark.model.errors import NotFound
 from lakemark.model.records import Caller, iso_time
 from lakemark.model.structures import Fault
+from lakemark.model.verdicts import Verdict
 
 
 class JobView(Struct):
@@ -33,6 +34,7 @@ class JobView(Struct):
     stage: Annotated[str | None, Meta(description="What a crawl is doing.")]
     report: Annotated[CrawlReport | None, Meta(description="What a crawl found.")]
     warnings: Annotated[list[str], Meta(description="Such as for a tag that it took off a table or a column.")]
+    verdict: Annotated[Verdict | None, Meta(description="Of a dry run: its changes, each breaking or harmless.")]
 
 
 def job_view(caller: Caller, job: JobRecord) -> JobView:
@@ -50,6 +52,7 @@ def job_view(caller: Caller, job: JobRecord) -> JobView:
         stage,
         report_of(caller, job),
         warnings_of(caller, job),
+        verdict_of(caller, job),
     )
 
 

@@ -8,6 +8,7 @@ from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 from lakemark.catalog.lineage.impact import Impact
 from lakemark.formats.change_views import ChangeView
 from lakemark.model.queries import FacetValue
+from lakemark.model.verdicts import Verdict
 
 PROBLEM_TYPE = "application/problem+json"
 Path = Annotated[list[str], Meta(description="The names from the metalake down to the entity itself.")]
@@ -86,7 +87,7 @@ class WriteBatch(Struct, forbid_unknown_fields=True):
     run: Annotated[str | None, Meta(description="A run id, by which the batch can be rolled back.")] = None
     ingestion: Annotated[bool, Meta(description="The writes are a source's statements, not a person's edits.")] = False
     skip_unknown: Annotated[bool, Meta(description="Skip aspects that the registry lacks.")] = False
-    dry_run: Annotated[bool, Meta(description="Store nothing, and say what the batch would drop.")] = False
+    dry_run: Annotated[bool, Meta(description="Store nothing, and say what the batch would drop or break.")] = False
 
 
 class Skipped(Struct):
@@ -103,6 +104,7 @@ class WriteResult(Struct):
     drops: (
         Annotated[list[Impact], Meta(description="Of a dry run: the columns and assets that would go.")] | UnsetType
     ) = UNSET
+    verdict: Annotated[Verdict, Meta(description="Of a dry run: its changes, each judged.")] | UnsetType = UNSET
 
 
 class Rebuilt(Struct):

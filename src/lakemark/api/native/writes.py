@@ -34,8 +34,9 @@ async def write(request: Call) -> WriteResult:
         )
     names = [Skipped(kind, aspect, count) for (kind, aspect), count in skipped.items()]
     if data.dry_run:
-        tried = await request.catalog.dry_runs.run(request.caller, proposals, data.ingestion)
-        return WriteResult(tried.receipt.revision, tried.receipt.changed, tried.receipt.unchanged, names, tried.drops)
+        tried = await request.catalog.dry_runs.run(request.caller, proposals, data.ingestion, skipped.total())
+        receipt = tried.receipt
+        return WriteResult(receipt.revision, receipt.changed, receipt.unchanged, names, tried.drops, tried.verdict)
     receipt = await request.catalog.writes.apply(request.caller, proposals, data.ingestion)
     return WriteResult(receipt.revision, receipt.changed, receipt.unchanged, names)
 

@@ -20,13 +20,14 @@ from lakemark.model.budgets import overloaded, within_share
 from lakemark.model.codec import Json
 from lakemark.model.errors import NotFound, Unavailable, clip
 from lakemark.model.records import Caller, Node
+from lakemark.model.verdicts import Verdict
 from lakemark.store import jobs, uploads
 from lakemark.store import secrets as sealed
 from lakemark.store.database import Connection
 from lakemark.store.jobs import JobEvent, JobRecord
 from lakemark.store.store import Store
 
-__all__ = ["JobEvent", "JobRecord", "JobRecords", "caller_of", "warnings_of"]
+__all__ = ["JobEvent", "JobRecord", "JobRecords", "caller_of", "verdict_of", "warnings_of"]
 _CALLER = "caller"
 # Where the secrets that jobs were given are sealed, each under its ticket. No node has this id.
 TICKETS = 0
@@ -146,6 +147,11 @@ def if_open(db: Connection, caller: Caller, job: JobRecord | None) -> JobRecord 
     if job is None or not caller.limited or job.actor == caller.name:
         return job
     return job if Authorizer(db, caller).rights_of([job.subject])[job.subject] & Right.MANAGE else None
+
+
+def verdict_of(caller: Caller, job: JobRecord) -> Verdict | None:
+    found = job.state.get("verdict") if is_as_seen_by(caller, job) else None
+    return msgspec.convert(found, Verdict) if found else None
 
 
 def warnings_of(caller: Caller, job: JobRecord) -> list[str]:

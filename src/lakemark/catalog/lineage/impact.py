@@ -11,21 +11,8 @@ from lakemark.catalog.lineage.dependents import Dependents, Reach
 from lakemark.catalog.lineage.graph import start_of
 from lakemark.model import limits
 from lakemark.model.records import Node
+from lakemark.model.verdicts import Dependent
 from lakemark.store import nodes
-
-
-class Dependent(Struct):
-    urn: str
-    kind: str
-    name: str
-    path: list[str]
-    depth: int
-    # Its own or, where it has none, those of its nearest ancestor that has any.
-    owners: list[str]
-    # False for what reads a table on the way without saying which columns, and for all that lies behind that.
-    certain: bool = True
-    # True for a table that is only joined, filtered or grouped by the column.
-    indirect: bool = False
 
 
 class Impact(Struct):

@@ -9,17 +9,19 @@ import msgspec
 
 from lakemark.catalog.core.background import in_background
 from lakemark.catalog.core.paging import in_batches
-from lakemark.catalog.ingestion.crawl import apply, reports
+from lakemark.catalog.ingestion.crawl import apply, dry_run, reports
 from lakemark.catalog.ingestion.crawl.apply import TableChange
 from lakemark.catalog.ingestion.crawl.identity import CrawlIdentity
 from lakemark.catalog.ingestion.crawl.job_state import CrawlSettings, CrawlState
 from lakemark.catalog.ingestion.openlineage.identity import DatasetIdentity
+from lakemark.catalog.lineage.gate import Gate
 from lakemark.jobs.tasks.task import Task
 from lakemark.model import limits
 from lakemark.model.addresses import Address, ConnectionFailed
 from lakemark.model.errors import Conflict, KeyUnavailable
 from lakemark.model.records import Node
 from lakemark.model.source_tables import SourceDatabase, SourceTable
+from lakemark.model.verdicts import nothing_to_check
 from lakemark.store import jobs
 
 # Tables and columns in one transaction, for which other writers wait.
@@ -85,6 +87,7 @@ class CrawlTask(Task):
             self.state.count("deleted", name)
         if settings.dry_run:
             report.drops = self._read(partial(reports.drops, doomed=[*gone, *columns]))
+            self._judge(identity, tables, [*gone, *columns])
         else:
             for chunk in _chunks(narrowed):
                 self._edit(partial(apply.store_tables, identity=identity, tables=chunk))
@@ -93,6 +96,15 @@ class CrawlTask(Task):
                     self._edit(partial(apply.remove, doomed=some))
             self._edit(lambda edit: DatasetIdentity(edit).meet_all(system))
         self.state.stage = "indexing"
+
+    def _judge(self, identity: CrawlIdentity, tables: Sequence[SourceTable], doomed: list[Node]) -> None:
+        if not (tables or doomed):
+            raise nothing_to_check("the database has no tables")
+        gate = Gate()
+        for chunk in _chunks(table for table in tables if table.is_described):
+            self._read(partial(dry_run.compare, gate=gate, identity=identity, tables=chunk))
+        self._read(partial(gate.drop, doomed=doomed))
+        self.state.verdict = self._read(gate.verdict)
 
     def _gone(self, identity: CrawlIdentity, settings: CrawlSettings) -> list[Node]:
         """The tables to delete. Those that went after the job that is being confirmed are left for the next crawl."""

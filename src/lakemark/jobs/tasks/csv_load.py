@@ -13,15 +13,17 @@ from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
-from lakemark.catalog.ingestion.csv import apply, foreign_rows, missing_rows, relations
+from lakemark.catalog.ingestion.csv import apply, dry_run, foreign_rows, missing_rows, relations
 from lakemark.catalog.ingestion.csv.job_state import BODY, JsonUpload, MutablePatch
 from lakemark.catalog.ingestion.csv.upload import Unit, Upload
+from lakemark.catalog.lineage.gate import Gate
 from lakemark.formats import structure_csv
 from lakemark.jobs.tasks.task import Refused, Task
 from lakemark.model import codec
 from lakemark.model.errors import Conflict, Forbidden, Invalid, NotEmpty, NotFound, TooLarge, clip
 from lakemark.model.records import Node
 from lakemark.model.structures import MUTABLE, STRUCTURE, Fault
+from lakemark.model.verdicts import nothing_to_check
 from lakemark.store import jobs
 from lakemark.store.scratch import Scratch
 
@@ -83,7 +85,9 @@ class LoadTask(UploadTask):
             raise
 
     def _load(self, upload: Upload, system: Node, graft_parent: Node | None, references: set[str]) -> None:
-        given, scratch = self.settings, upload.scratch
+        given, scratch, gate = self.settings, upload.scratch, Gate()
+        if given.dry_run and not scratch.count:
+            raise nothing_to_check("the upload has no rows")
         load = apply.Load(
             system,
             lambda id_: bool(scratch.find([id_])),
@@ -97,6 +101,8 @@ class LoadTask(UploadTask):
             self.state.counts["unchanged"] += len(heads) - len(units)
             for id_, outcome in self._read(partial(apply.outcomes, load=load, units=units)):
                 self.state.count(outcome, id_)
+            if given.dry_run:
+                self._read(partial(dry_run.compare, gate=gate, units=units))
             self.state.chunks += 1
             self.state.progress = round(0.95 * self.state.seen / scratch.count, 4)
             self._store_unless_dry(partial(apply.apply_units, load=load, units=units))
@@ -104,7 +110,9 @@ class LoadTask(UploadTask):
         if graft_parent is not None:
             self._store_unless_dry(partial(relations.rehash_upwards, start=graft_parent))
         for group in sorted(upload.groups):
-            self._delete_missing(system, group, upload)
+            self._delete_missing(system, group, upload, gate)
+        if given.dry_run:
+            self.state.verdict = self._read(gate.verdict)
 
     def _store_unless_dry(self, work: Callable[[Editor], None]) -> None:
         if self.settings.dry_run:
@@ -170,15 +178,17 @@ class LoadTask(UploadTask):
             }
             self._store_unless_dry(partial(relations.set_other_parents, parents=parents, foreign=references))
 
-    def _delete_missing(self, system: Node, group: str, upload: Upload) -> None:
+    def _delete_missing(self, system: Node, group: str, upload: Upload, gate: Gate) -> None:
         find = partial(missing_rows.missing_from_group, system=system, group=group, groups=upload.groups)
         after: int | None = 0
         while after is not None:
             doomed, ids, after = self._read(partial(find, after=after, kept=upload.scratch.numbers))
             for id_ in ids:
                 self.state.count("deleted", id_)
-            if doomed:
-                self._store_unless_dry(partial(missing_rows.withdraw, doomed=doomed))
+            if self.settings.dry_run:
+                self._read(partial(gate.drop, doomed=doomed))
+            elif doomed:
+                self._edit(partial(missing_rows.withdraw, doomed=doomed))
 
 
 class PatchTask(UploadTask):

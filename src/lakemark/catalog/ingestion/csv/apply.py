@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import UNSET, structs
 
@@ -49,7 +49,7 @@ def _members(units: Sequence[Unit]) -> Iterator[Member]:
     return (member for unit in units for member in (unit.head, *unit.fields))
 
 
-def _as_they_are(snapshot: Snapshot, units: Sequence[Unit], known: dict[str, Node]) -> set[str]:
+def as_they_are(snapshot: Snapshot, units: Sequence[Unit], known: dict[str, Node]) -> set[str]:
     """Rows that name another door's entity by its URN, and say nothing new: an export, loaded back."""
     rows = {m.row.external_id: m.row for m in _members(units) if m.row.external_id.startswith("urn:li:")}
     same = set()
@@ -65,7 +65,7 @@ def _as_they_are(snapshot: Snapshot, units: Sequence[Unit], known: dict[str, Nod
 def outcomes(snapshot: Snapshot, load: Load, units: Sequence[Unit]) -> list[tuple[str, Outcome]]:
     """What storing the units would do to each structure."""
     known = snapshot.by_external_ids(STRUCTURE, [member.row.external_id for member in _members(units)])
-    same = _as_they_are(snapshot, units, known)
+    same = as_they_are(snapshot, units, known)
     values = snapshot.values([*known.values()], RECORD, MUTABLE)
     found: list[tuple[str, Outcome]] = []
     for unit in units:
@@ -95,7 +95,7 @@ def outcomes(snapshot: Snapshot, load: Load, units: Sequence[Unit]) -> list[tupl
 def apply_units(edit: Editor, load: Load, units: Sequence[Unit]) -> None:
     parents = {unit.head.parent for unit in units if unit.head.parent}
     known = edit.by_external_ids(STRUCTURE, {*parents, *(member.row.external_id for member in _members(units))})
-    same = _as_they_are(edit, units, known)
+    same = as_they_are(edit, units, known)
     units = [unit for unit in units if any(member.row.external_id not in same for member in _members([unit]))]
     places = match_units(edit, load.system, units, known, load.is_uploaded)
     tables = [place.node for place in places if place.node]
@@ -191,15 +191,10 @@ class _Writer:
 
     def write_fields(self, place: RowMatch, columns: dict[str, Node]) -> None:
         edit, table, members = self._edit, place.urn, place.unit.fields
-        stored, said = _by_path(edit.current(table, SCHEMA)), self.source.said(table, SCHEMA)
-        known = ((path, urns.column(table, path)) for path in stored | _by_path(said))
-        records = {path: edit.current(urn, RECORD) for path, urn in known if urn in columns}
-        claims = _loaded_part(self.source.unrecorded(table, SCHEMA), records, members)
-        own = _by_path(said or claims)
-        old_paths = {record["externalId"]: path for path, record in records.items() if record}
-        old_paths |= {urns.column(table, path): path for path, record in records.items() if not record}
-        paths = _paths(members, old_paths, {path for path, record in records.items() if record})
-        renames = {old_paths[id_]: path for id_, path in paths.items() if old_paths.get(id_, path) != path}
+        records = {urn: edit.current(urn, RECORD) for urn in columns}
+        fields, paths, renames, claims = stated_fields(
+            self.source, table, members, edit.current(table, SCHEMA), records
+        )
         # Where a database lists the columns, it is also the one to rename them.
         if renames and not self.source.is_outranked(table, SCHEMA):
             edit.rename_columns(table, renames)
@@ -208,18 +203,44 @@ class _Writer:
                 moved = [{**one, "fieldPath": renames.get(one["fieldPath"], one["fieldPath"])} for one in kept]
                 edit.update(table, EDITS, **{COLUMN_ARRAYS[EDITS]: moved})
         edit.preload([], [urn for path in paths.values() if (urn := urns.column(table, path)) not in columns])
-        fields = []
         for member in members:
             row, path = member.row, paths[member.row.external_id]
-            old = old_paths.get(row.external_id, path)
-            fields.append(_field(row, path, own.get(old, {} if old in stored else {"nullable": True})))
             name = None if column_name(path) == row.name else row.name
             more = {"type": row.type, "class": None, "name": name, "nestedIn": paths.get(member.parent or "")}
             self._write_record(urn := urns.column(table, path), member, more)
             set_listed(edit, self.source, urn, True)
-        if fields or own:
+        if fields or _by_path(self.source.said(table, SCHEMA) or claims):
             value = {**blank_schema(table, place.home.minter.platform_urn), "fields": fields}
             self.source.say(table, SCHEMA, value, claims, renames={})
+
+
+class StatedFields(NamedTuple):
+    fields: list[Json]
+    # By external id, and by former path.
+    paths: dict[str, str]
+    renames: dict[str, str]
+    # The part of a schema with no recorded source that earlier loads brought.
+    claims: Json
+
+
+def stated_fields(
+    source: Source, table: str, members: list[Member], schema: Json, by_urn: dict[str, Json]
+) -> StatedFields:
+    """What a load says of a table's columns, given its stored schema and the record of each column that has a node."""
+    stored, said = _by_path(schema), source.said(table, SCHEMA)
+    known = ((path, urns.column(table, path)) for path in stored | _by_path(said))
+    records = {path: by_urn[urn] for path, urn in known if urn in by_urn}
+    claims = _loaded_part(source.unrecorded(table, SCHEMA), records, members)
+    own = _by_path(said or claims)
+    old_paths = {record["externalId"]: path for path, record in records.items() if record}
+    old_paths |= {urns.column(table, path): path for path, record in records.items() if not record}
+    paths, fields = _paths(members, old_paths, {path for path, record in records.items() if record}), []
+    for member in members:
+        path = paths[member.row.external_id]
+        old = old_paths.get(member.row.external_id, path)
+        fields.append(_field(member.row, path, own.get(old, {} if old in stored else {"nullable": True})))
+    renames = {old_paths[id_]: path for id_, path in paths.items() if old_paths.get(id_, path) != path}
+    return StatedFields(fields, paths, renames, claims)
 
 
 def _by_path(schema: Json) -> dict[str, Json]:

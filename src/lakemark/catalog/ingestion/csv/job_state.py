@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from lakemark.model.codec import Json
 from lakemark.model.structures import Fault, RelationRow, StructureRow
+from lakemark.model.verdicts import Verdict
 
 LOAD, PATCH = "load", "patch"
 # The spooled file of a request that came as JSON. A CSV is spooled under the name of its part.
@@ -52,6 +53,8 @@ class JobState(Struct):
     # The first of those that its commits gave, such as for a tag that left a column.
     warnings: list[str] = []
     warning_count: int = 0
+    # Of a dry run.
+    verdict: Verdict | None = None
 
     @property
     def seen(self) -> int:

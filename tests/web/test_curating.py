@@ -47,6 +47,7 @@ def test_edits_to_the_showcase_outlast_loading_it_again(visit, server, public_da
     pack = public_data / "datahub" / "showcase-ecommerce"
     server.lakemark("load", pack)
     tab = visit(server, entity_link(ORDER_DETAILS))
+    ingested = region(tab, "Description").locator(".prose").text_content()
     for label, text in (
         ("Edit the description", "One row for each line of an order"),
         ("Describe order_id", "The order"),
@@ -85,7 +86,7 @@ def test_edits_to_the_showcase_outlast_loading_it_again(visit, server, public_da
         expect(region(tab, name)).to_contain_text(removed)
     tab.get_by_text("Where this comes from").click()
     press(tab, "Use the source's description")
-    expect(region(tab, "Description")).to_contain_text("a central hub for order information")
+    expect(region(tab, "Description").locator(".prose")).to_have_text(ingested)
 
 
 def test_the_second_of_two_editors_keeps_their_text_and_an_unchanged_form_stores_nothing(visit, server):

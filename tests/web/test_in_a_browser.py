@@ -140,10 +140,10 @@ def test_a_bad_csv_shows_its_error_by_line_and_a_database_is_tested_and_crawled(
         errors = tab.get_by_role("region", name="Errors")
         expect(errors.get_by_role("cell")).to_have_text(["sheet.csv", "3", re.compile('"type" is empty')])
 
-        tab.get_by_role("link", name="sheets").click()
-        tab.get_by_role("button", name="Upload CSV").click()
+        assert server.head() == 0
+        tab.get_by_role("link", name="Upload again").click()
         tab.get_by_label("Structures").set_input_files(csv_file("sheet.csv", rows.replace(";\n", ";View\n")))
-        submit(tab, "Upload")
+        submit(tab, "Upload", system="sheets")
         tab.get_by_role("link", name="Browse sheets").click()
         expect(tab.locator("tbody .name")).to_have_text(["orders", "refunds"])
 

@@ -113,3 +113,16 @@ def test_hidden_things_are_left_out_and_going_back_needs_the_right_to_edit(admin
     ]
     assert [revert(one, "tag", "urn:li:tag:raw").status_code for one in (reader, writer)] == [403, 200]
     assert revert(writer, "owner", "urn:li:corpuser:ana").status_code == 403
+
+
+def test_what_is_said_on_a_dbt_twin_counts_for_its_table(admin):
+    model, first = dataset("orders", "dbt"), origins(admin, EMAIL)
+    documented = schema(field("EMAIL", description="From the model", globalTags=tags("gold")))
+    siblings = {"siblings": [TABLE], "primary": True}
+    say(admin, "dbt", (model, "schemaMetadata", documented), (model, "siblings", siblings), curated=True)
+    both = {**first, "description": ([(DBT, "From the model"), (HIVE, "An address")], False, False)}
+    assert origins(admin, EMAIL) == origins(admin, column(model, "EMAIL")) == {**both, "gold": ([DBT], False, False)}
+    ok(admin.post("/v1/tags", {"urn": EMAIL, "remove": ["gold"]}))
+    assert origins(admin, EMAIL)["gold"] == ([DBT], True, True)
+    ok(revert(admin, "tag", "urn:li:tag:gold", EMAIL))
+    assert "gold" in [one["name"] for one in ok(admin.get("/v1/tags", urn=EMAIL))["tags"]]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
@@ -13,7 +13,7 @@ from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot, absent
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import sources, urns
-from lakemark.model.access import Right
+from lakemark.model.access import SYSTEM_KINDS, Right
 from lakemark.model.column_paths import column_key
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
 from lakemark.model.descriptions import description_fields
@@ -23,7 +23,8 @@ from lakemark.model.merge_rules import is_editable
 from lakemark.model.records import Node
 from lakemark.model.sources import EARLIER, PEOPLE
 from lakemark.model.statements import Statements
-from lakemark.store import nodes
+from lakemark.model.twins import Role, role_of
+from lakemark.store import nodes, twins
 
 Subject = Literal["description", "domain", "tag", "term", "owner"]
 # The aspect and the array of each set.
@@ -55,23 +56,38 @@ class Origin(Struct):
     may_revert: bool
 
 
-class _Stated(NamedTuple):
+class _Place(NamedTuple):
+    """Where a subject can be stated."""
+
+    subject: Subject
+    # The URN of the entity or column, or of its twin.
+    about: str
+    # A column's values are mostly in its table's aspects.
     holder: Node
     aspect: str
     path: FactPath
+    is_for_people: bool
+
+
+class _Stated(NamedTuple):
+    at: _Place
     source: str
     # None for a removal.
     value: Any
-    is_persons: bool
+
+    @property
+    def is_persons(self) -> bool:
+        return self.source == PEOPLE or (self.source == EARLIER and self.at.is_for_people)
 
     @property
     def place(self) -> object:
-        return self.holder.id, self.aspect, self.path
+        return self.at.holder.id, self.at.aspect, self.at.path
 
 
 def origins_of(snapshot: Snapshot, urn: str) -> list[Origin]:
     if (node := snapshot.find(urn)) is None or not (node.exists or node.is_present):
         raise absent(urn)
+    node = snapshot.whole(node)
     found, rights = _stated(snapshot, node), snapshot.authorizer.rights(node)
     domains = (urn for one in found.get(("domain", None), ()) for urn in (one.value or {}).get("domains", ()))
     names = names_of(snapshot, {*domains, *(urn for _, urn in found if urn)})
@@ -105,7 +121,7 @@ def origins_of(snapshot: Snapshot, urn: str) -> list[Origin]:
 @operation
 def revert(edit: Editor, urn: str, subject: Subject, target: str | None = None) -> None:
     """Forget what people did to a description or a domain, or that they removed the tag, term or owner `target`."""
-    node = edit.named(urn)
+    node = edit.as_shown().whole(edit.named(urn))
     edit.authorizer.require(node, _needed(subject), "change")
     target = target and edit.named(target).urn
     if not any((one.subject, one.urn, one.may_revert) == (subject, target, True) for one in origins_of(edit, urn)):
@@ -113,10 +129,11 @@ def revert(edit: Editor, urn: str, subject: Subject, target: str | None = None) 
     stated = _stated(edit, node)[subject, target]
     if subject == "description" and stated[0].source == EARLIER:
         # Only an edit that is recorded as a person's can be forgotten.
-        descriptions.describe(edit, node, "" if stated[0].value else next(one.value for one in stated if one.value))
+        text = "" if stated[0].value else next(one.value for one in stated if one.value)
+        descriptions.describe(edit, edit.named(stated[0].at.about), text)
     for one in stated:
         if one.is_persons:
-            provenance.revert(edit, one.holder.urn, one.aspect, one.path)
+            provenance.revert(edit, one.at.holder.urn, one.at.aspect, one.at.path)
 
 
 def _nameable(snapshot: Snapshot, speakers: set[str]) -> dict[str, str]:
@@ -142,18 +159,17 @@ def _counting(stated: list[_Stated]) -> dict[object, Any]:
 
 
 def _stated(snapshot: Snapshot, node: Node) -> dict[tuple[Subject, str | None], list[_Stated]]:
-    """Unfiltered, but only ever about this one entity or column."""
-    places = list(_places(snapshot, node))
-    holders, wanted = {holder.id: holder for _, holder, _, _ in places}, {aspect for _, _, aspect, _ in places}
+    """Unfiltered, but only ever about this one entity or column, and those of its twins that the caller sees."""
+    places = _places(snapshot, node)
+    holders, wanted = {place.holder.id: place.holder for place in places}, {place.aspect for place in places}
     said = {id_: provenance.statements_of(snapshot, holder, wanted) for id_, holder in holders.items()}
     found: dict[tuple[Subject, str | None], list[_Stated]] = {}
-    for subject, holder, aspect, prefix in places:
-        if statements := said[holder.id].get(aspect):
-            is_for_people = subject == "description" and is_editable(snapshot.registry.aspects[aspect])
-            for path in _entries(statements, prefix) if subject in _SETS else [prefix]:
-                found.setdefault((subject, path[len(prefix)] if subject in _SETS else None), []).extend(
-                    _Stated(holder, aspect, path, by, value, by == PEOPLE or (by == EARLIER and is_for_people))
-                    for by, value in statements.sources_of(path)
+    for place in places:
+        if statements := said[place.holder.id].get(place.aspect):
+            is_set = place.subject in _SETS
+            for path in _entries(statements, place.path) if is_set else [place.path]:
+                found.setdefault((place.subject, path[len(place.path)] if is_set else None), []).extend(
+                    _Stated(place._replace(path=path), by, value) for by, value in statements.sources_of(path)
                 )
     return found
 
@@ -162,17 +178,38 @@ def _entries(statements: Statements, prefix: FactPath) -> list[FactPath]:
     return [path for path in (*statements.facts(), *statements.removals()) if path[: len(prefix)] == prefix]
 
 
-def _places(snapshot: Snapshot, node: Node) -> Iterator[tuple[Subject, Node, str, FactPath]]:
-    """Where each subject can be stated: an entity, its aspect and a path. Descriptions come as a page prefers them."""
-    entries: list[tuple[Node, str, FactPath]] = []
-    if (column := urns.split_column(node.urn)) and (table := nodes.by_urn(unfiltered(snapshot), column[0])):
+def _places(snapshot: Snapshot, node: Node) -> list[_Place]:
+    """In the order in which a page prefers them: people's words first, and a twin's docs before a table's comment."""
+    db, places = unfiltered(snapshot), list[_Place]()
+    for part in (node, *snapshot.authorizer.visible(twins.parts_of(db, node))):
+        table = nodes.by_urn(db, column[0]) if (column := urns.split_column(part.urn)) else None
+        own = _own_places(snapshot, part, table)
+        if part is not node and role_of(table or part) is Role.PARTITION:
+            places += [place for place in own if place.subject == "tag"]
+        else:
+            has_words = part is node or (table or part).is_present
+            places += [place for place in own if has_words or place.subject in _SETS]
+
+    def rank(place: _Place) -> tuple[int, bool, bool]:
+        is_comment = place.subject == "description" and not place.is_for_people
+        is_outranked = is_comment and place.about == node.urn and node.kind not in SYSTEM_KINDS
+        return get_args(Subject).index(place.subject), is_comment, is_outranked
+
+    return sorted(places, key=rank)
+
+
+def _own_places(snapshot: Snapshot, node: Node, table: Node | None) -> Iterator[_Place]:
+    def place(subject: Subject, holder: Node, aspect: str, *path: str) -> _Place:
+        is_for_people = subject == "description" and is_editable(snapshot.registry.aspects[aspect])
+        return _Place(subject, node.urn, holder, aspect, path, is_for_people)
+
+    for aspect, field in description_fields(snapshot.registry.entity(node.kind)):
+        yield place("description", node, aspect, field)
+    yield place("domain", node, "domains")
+    yield from (place(subject, node, *at) for subject, at in _SETS.items())
+    if table and (column := urns.split_column(node.urn)):
         path = urns.unescape(column[1])
-        entries = [(table, EDITS, (COLUMN_ARRAYS[EDITS], path))]
-        entries += [(table, SCHEMA, (COLUMN_ARRAYS[SCHEMA], key)) for key in (column_key(path), f"={path}")]
-    texts = [(holder, aspect, (*at, "description")) for holder, aspect, at in entries]
-    texts[1:1] = [(node, aspect, (field,)) for aspect, field in description_fields(snapshot.registry.entity(node.kind))]
-    yield from (("description", *place) for place in texts)
-    yield "domain", node, "domains", ()
-    for subject, (name, array) in _SETS.items():
-        yield subject, node, name, (array,)
-        yield from ((subject, holder, aspect, (*at, name, array)) for holder, aspect, at in entries)
+        for aspect, key in ((EDITS, path), (SCHEMA, column_key(path)), (SCHEMA, f"={path}")):
+            entry = aspect, COLUMN_ARRAYS[aspect], key
+            yield place("description", table, *entry, "description")
+            yield from (place(subject, table, *entry, *at) for subject, at in _SETS.items())

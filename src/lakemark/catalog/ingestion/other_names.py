@@ -16,6 +16,7 @@ from lakemark.model.errors import Invalid, TooLarge
 from lakemark.model.locations import server_entry
 from lakemark.model.minting import OTHER_NAMES
 from lakemark.model.records import Node, State
+from lakemark.model.twins import Role, is_twin, role_of
 
 
 class OtherNames(Struct, forbid_unknown_fields=True):
@@ -56,11 +57,14 @@ def _changed(known: Sequence[str], add: Sequence[str], remove: Sequence[str]) ->
 def _claim_urns(edit: Editor, system: Node) -> None:
     resolver = Resolver(edit)
     home, below = resolver.home(system), edit.authorizer.visible(with_hidden_descendants(edit, system, columns=False))
+    below = [node for node in below if role_of(node) in (None, Role.PARTITION)]
     for kind in ("container", "dataset"):
         for some in in_batches(node for node in below if node.kind == kind and node.state == State.LIVE):
             wishes = []
             for chain in edit.ancestor_chains(some):
-                path = tuple(node.name for node in chain[2:])
+                # A partition hangs under its table, and is named as if it lay beside that.
+                above = [node for node in chain[2:-1] if node.kind == "container" or not is_twin(chain[-1])]
+                path = tuple(node.name for node in (*above, chain[-1]))
                 # The minter adds the database itself.
                 path = path[1:] if path[0] == home.minter.database and len(path) > 1 + (kind == "dataset") else path
                 wishes.append(Wish(path, chain[-2], repr(path)))

@@ -12,6 +12,7 @@ from lakemark.model import addresses
 from lakemark.model.access import Right
 from lakemark.model.errors import Conflict
 from lakemark.model.records import Node, State
+from lakemark.model.twins import is_twin
 from lakemark.store import jobs, schedules
 
 _CONNECTION = (addresses.URL, addresses.USER, addresses.PASSWORD, addresses.DATABASE, addresses.DRIVER)
@@ -29,7 +30,7 @@ class Removal(Struct):
 
 def count_tables(snapshot: Snapshot, system: Node) -> int:
     below = snapshot.authorizer.visible(with_hidden_descendants(snapshot, system, columns=False))
-    return sum(node.kind == "dataset" and node.state == State.LIVE for node in below)
+    return sum(node.kind == "dataset" and node.state == State.LIVE and not is_twin(node) for node in below)
 
 
 @operation

@@ -181,3 +181,14 @@ def test_each_caller_has_a_share_of_the_connection_tests(tmp_path, monkeypatch):
             return [*statuses, (await test(ana, free_port())).status_code]
 
         assert admin.site.run(crowd()) == [429, 200, 200]
+
+
+def test_a_new_instance_reaches_schemas_tables_and_partitions(lite, pagila):
+    crawl(lite, register(lite, pagila, name="db"))
+    ok(edit(lite, add={"instances": ["eu"]}))
+    for name in ("customer", "payment_p2022_02"):
+        path = f"{pagila.rpartition('/')[2]}.public.{name}"
+        assert lite.entity(table_urn(f"eu.{path}"))["urn"] == table_urn(f"db.{path}")
+    head = lite.head()
+    crawl(lite, "db")
+    assert lite.head() == head

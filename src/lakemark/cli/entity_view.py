@@ -45,6 +45,9 @@ def print_entity(entity: Json) -> None:
         say()
         rows = (_column(column, edits.get(column["fieldPath"], {})) for column in columns)
         print_table(("COLUMN", "TYPE", "TAGS", "DESCRIPTION"), rows)
+    for urn, reason in entity.get("untraced", {}).items():
+        name = column_name(urns.unescape((urns.split_column(urn) or [urn])[-1]))
+        say(f"The lineage of {name} was not traced: {reason}.", "yellow")
 
 
 def _column(column: Json, edit: Json) -> tuple[str, ...]:

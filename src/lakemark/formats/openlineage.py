@@ -17,6 +17,8 @@ _ColumnName = Annotated[str, Meta(pattern=r"^[^\x00]*$", max_length=limits.URN_C
 RunState = Literal["START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"]
 # Tags do not follow a column edge whose operation has this word.
 MASKING = "MASKING"
+# The operation of a column that a dataset is only joined, filtered, grouped or sorted by.
+INDIRECT = "INDIRECT"
 
 
 class _Transformation(Struct):
@@ -38,6 +40,7 @@ class _OutputField(Struct, rename="camel"):
 
 class _ColumnLineage(Struct):
     fields: dict[_ColumnName, _OutputField] | None = None
+    dataset: list[_InputField] | None = None
 
 
 class _Field(Struct):
@@ -63,6 +66,7 @@ class _DatasetFacets(Struct, rename="camel"):
     lifecycle_state_change: Raw = ABSENT
     tags: Raw = ABSENT
     ownership: Raw = ABSENT
+    dbt_model: Raw = field(default=ABSENT, name="dbt_model")
 
 
 class _Dataset(QualifiedName):
@@ -71,6 +75,7 @@ class _Dataset(QualifiedName):
 
 class _Sql(Struct):
     query: str | None = None
+    dialect: object = None
 
 
 class _JobType(Struct, rename="camel"):
@@ -124,7 +129,7 @@ class Column(NamedTuple):
 
 
 class Derivation(NamedTuple):
-    """A column whose values go into one of the dataset's."""
+    """A column whose values go into one of the dataset's. An `INDIRECT` one shapes them all, and has no `column`."""
 
     column: str
     source: Location
@@ -134,13 +139,16 @@ class Derivation(NamedTuple):
 
 class Dataset(NamedTuple):
     location: Location
-    description: str | None
-    columns: list[Column]
-    derivations: list[Derivation]
+    namespace: str = ""
+    description: str | None = None
+    columns: Sequence[Column] = ()
+    derivations: Sequence[Derivation] = ()
     # Its other names.
-    links: list[Location]
-    lifecycle: Lifecycle
-    labels: Labels
+    links: Sequence[Location] = ()
+    lifecycle: Lifecycle = Lifecycle()
+    labels: Labels = Labels(None, None)
+    # A dbt model that is no table: its SQL is put into that of its readers.
+    is_ephemeral: bool = False
 
 
 class EventJob(NamedTuple):
@@ -149,6 +157,7 @@ class EventJob(NamedTuple):
     type: str | None
     description: str | None
     sql: str | None
+    dialect: str
     labels: Labels
 
 
@@ -167,6 +176,8 @@ class Event(NamedTuple):
     inputs: list[Dataset]
     outputs: list[Dataset]
     warnings: list[str]
+    # The URNs of jobs whose inputs are this one's too.
+    through: Sequence[str] = ()
 
     @property
     def is_done(self) -> bool:
@@ -227,6 +238,7 @@ def _job(job: _Job, reader: FacetReader) -> EventJob:
         " ".join(filter(None, (kind.integration, kind.job_type))) or None,
         facets.documentation.description if facets.documentation else None,
         facets.sql.query if facets.sql else None,
+        str(facets.sql.dialect or "").lower() if facets.sql else "",
         reader.labels(facets.tags, facets.ownership),
     )
 
@@ -236,23 +248,33 @@ def _dataset(dataset: _Dataset, reader: FacetReader) -> Dataset:
     columns = {column.path: column for column in _columns((facets.schema or _Schema()).fields or (), ())}
     if len(columns) > limits.TABLE_FIELDS:
         raise TooLarge(f'"{clip(dataset.name)}" has {len(columns):,} fields; the limit is {limits.TABLE_FIELDS:,}')
-    derivations = [
-        Derivation(name, locate(source.namespace, source.name), source.field, operation)
-        for name, output in ((facets.column_lineage or _ColumnLineage()).fields or {}).items()
-        for source in output.input_fields
-        if name.strip() and source.field.strip()
-        if (operation := _operation(source.transformations or (), output.transformation_type)) is not None
-    ]
     description = facets.documentation.description if facets.documentation else None
     return Dataset(
         locate(dataset.namespace, dataset.name),
+        dataset.namespace,
         description,
         list(columns.values()),
-        derivations,
+        list(_derivations(facets.column_lineage or _ColumnLineage())),
         reader.links(facets.symlinks),
         reader.lifecycle(facets.lifecycle_state_change),
         reader.labels(facets.tags, facets.ownership),
+        reader.is_ephemeral(facets.dbt_model),
     )
+
+
+def _derivations(facet: _ColumnLineage) -> Iterator[Derivation]:
+    """The entries of `dataset` concern every row, and no column takes their values."""
+    stated = [(INDIRECT, "", source) for source in facet.dataset or ()]
+    for name, output in (facet.fields or {}).items():
+        for source in output.input_fields:
+            direct = [one for one in source.transformations or () if one.type.upper() != INDIRECT]
+            if len(direct) < len(source.transformations or ()):
+                stated.append((INDIRECT, "", source))
+            if name.strip() and (direct or not source.transformations):
+                stated.append((_operation(direct, output.transformation_type), name, source))
+    for operation, name, source in stated:
+        if source.field.strip():
+            yield Derivation(name, locate(source.namespace, source.name), source.field, operation)
 
 
 def _columns(fields: Sequence[_Field], above: tuple[str, ...]) -> Iterator[Column]:
@@ -265,11 +287,8 @@ def _columns(fields: Sequence[_Field], above: tuple[str, ...]) -> Iterator[Colum
         yield from _columns(one.fields or (), path)
 
 
-def _operation(transformations: Sequence[_Transformation], overall: str | None) -> str | None:
-    """None for an input that only filters, joins, groups or sorts. One that also arrives unmasked is not masked."""
-    direct = [one for one in transformations if one.type.upper() != "INDIRECT"]
-    if transformations and not direct:
-        return None
+def _operation(direct: Sequence[_Transformation], overall: str | None) -> str:
+    """An input that also arrives unmasked is not masked."""
     clear = [one for one in direct if not one.masking]
     if (direct and not clear) or (overall or "").upper() == "MASKED":
         return MASKING

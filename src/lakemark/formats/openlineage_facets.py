@@ -60,6 +60,14 @@ class _Ownership(_Facet):
     owners: list[_Owner] | None = None
 
 
+class _DbtConfig(Struct):
+    materialized: str | None = None
+
+
+class _DbtModel(_Facet):
+    config: _DbtConfig = field(default_factory=_DbtConfig)
+
+
 class Tag(NamedTuple):
     # Empty for the dataset or the job itself.
     column: str
@@ -98,6 +106,9 @@ class FacetReader:
 
     def labels(self, tags: Raw, ownership: Raw) -> Labels:
         return Labels(self._read("tags", tags, _Tags, _tags), self._read("ownership", ownership, _Ownership, _owners))
+
+    def is_ephemeral(self, dbt_model: Raw) -> bool:
+        return self._read("dbt_model", dbt_model, _DbtModel, lambda facet: facet.config.materialized) == "ephemeral"
 
     def _read(self, name: str, sent: Raw, shape: type[F], meaning: Callable[[F], T]) -> T | None:
         try:

@@ -15,6 +15,7 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance.glossary import TERM, TERM_GROUP
 from lakemark.catalog.governance.tag_inheritance import effective_tags
 from lakemark.catalog.lineage.neighbours import neighbours
+from lakemark.catalog.lineage.untraced import untraced_columns
 from lakemark.catalog.quality.assertions import tests_of
 from lakemark.model import propagation
 from lakemark.model.access import OWNER_KINDS
@@ -94,6 +95,7 @@ async def overview(request: Call) -> Reply:
             "beside": beside,
             "rules": rules,
             "origins": origins,
+            "untraced": untraced_columns(snapshot, node, details.subject.at),
             **_with_twins(snapshot, details),
         }
 

@@ -10,6 +10,7 @@ from lakemark.api.native.shapes import ChangePage, EntityView, Hit, SearchResult
 from lakemark.catalog.core.entities import assemble
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.lineage.untraced import untraced_columns
 from lakemark.formats.change_views import raw_json, view_of
 from lakemark.model import limits
 from lakemark.model.errors import Invalid, clip
@@ -84,8 +85,8 @@ async def entity(request: Call, urn: FromQuery[str], as_of: AsOf = None) -> Enti
             name: raw_json(one.change.value) for name, one in shown.items() if one.change.value != own.get(name)
         }
         aspects, is_removed = {name: raw_json(value) for name, value in own.items()}, node.state != State.LIVE
-        parts = [twin.urn for twin in twins]
-        return EntityView(node.urn, node.kind, node.name, found.path, is_removed, aspects, combined, parts)
+        parts, untraced = [twin.urn for twin in twins], untraced_columns(snapshot, node, at)
+        return EntityView(node.urn, node.kind, node.name, found.path, is_removed, aspects, combined, parts, untraced)
 
     return await request.catalog.read(request.caller, read, quick=True)
 

@@ -63,6 +63,7 @@ class EntityView(Struct, omit_defaults=True):
     aspects: dict[str, Any]
     combined: Annotated[dict[str, Any], Meta(description="The aspects that differ with its twins' taken in.")] = {}
     twins: Annotated[list[str], Meta(description="Its dbt entities and partitions.")] = []
+    untraced: Annotated[dict[str, str], Meta(description="By column URN, why its lineage was not traced.")] = {}
 
 
 class ChangePage(Struct):

@@ -46,8 +46,7 @@ async def _receive_batch(request: Call) -> Reply:
 
 
 async def _record(request: Call, sent: bytes | Raw) -> None:
-    event = await asyncio.to_thread(read_event, sent)
-    await request.catalog.write(request.caller, lambda transaction: events.record(transaction, event))
+    await events.receive(request.catalog, request.caller, await asyncio.to_thread(read_event, sent))
 
 
 async def _body(request: Call) -> bytes:

@@ -1,7 +1,7 @@
 """What events say about a dataset. They are one source, whose word counts where no other has spoken."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from lakemark.catalog.core.editor import Editor
@@ -46,7 +46,7 @@ def describe(edit: Editor, events: Source, urn: str, time: datetime, dataset: Da
 
 
 def _set_schema(
-    edit: Editor, events: Source, urn: str, clock: Clock, at: str, columns: list[Column], is_written: bool
+    edit: Editor, events: Source, urn: str, clock: Clock, at: str, columns: Sequence[Column], is_written: bool
 ) -> None:
     """A reader may list only the columns that it used, so only a writer's schema drops any."""
     # A schema that events wrote before sources were recorded has its own digest, until somebody else changes it.

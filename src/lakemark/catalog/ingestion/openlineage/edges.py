@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.formats.openlineage import INDIRECT
+from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.store import nodes
 
@@ -14,9 +16,14 @@ FINE_GRAINED = "fineGrainedLineages"
 
 
 class ColumnEdge(NamedTuple):
+    # A column or, for an indirect use, a table.
     downstream: str
     operation: str
     upstream: str
+
+    @property
+    def is_indirect(self) -> bool:
+        return urns.split_column(self.downstream) is None
 
 
 class Edges(NamedTuple):
@@ -40,8 +47,8 @@ def listed_columns(edit: Editor, urn: str) -> list[ColumnEdge]:
     return [ColumnEdge(*map(edge.get, ColumnEdge._fields)) for edge in edit.current(urn, COLUMNS).get("edges", ())]
 
 
-def columns_in(value: Json) -> list[ColumnEdge]:
-    return [
+def _columns_in(value: Json, details: Json) -> list[ColumnEdge]:
+    return [ColumnEdge(use["downstream"], INDIRECT, use["upstream"]) for use in details.get("indirect", ())] + [
         ColumnEdge(downstream, entry.get("transformOperation", ""), upstream)
         for entry in value.get(FINE_GRAINED, ())
         for downstream in entry.get("downstreams", ())
@@ -49,21 +56,27 @@ def columns_in(value: Json) -> list[ColumnEdge]:
     ]
 
 
-def in_job(value: Json) -> Edges:
-    return Edges(value.get("inputDatasets", []), value.get("outputDatasets", []), columns_in(value))
+def in_job(value: Json, details: Json) -> Edges:
+    return Edges(value.get("inputDatasets", []), value.get("outputDatasets", []), _columns_in(value, details))
 
 
 def for_job(edges: Edges) -> Json:
     return {"inputDatasets": edges.inputs, "outputDatasets": edges.outputs, **_fine_grained(edges.columns)}
 
 
-def in_table(urn: str, value: Json) -> Edges:
-    return Edges([entry["dataset"] for entry in value.get("upstreams", ())], [urn], columns_in(value))
+def in_table(urn: str, value: Json, details: Json) -> Edges:
+    return Edges([entry["dataset"] for entry in value.get("upstreams", ())], [urn], _columns_in(value, details))
 
 
 def for_table(edges: Edges) -> Json:
     upstreams = [{"dataset": urn, "type": "TRANSFORMED"} for urn in edges.inputs]
-    return {"upstreams": upstreams, **_fine_grained(edges.columns)} if upstreams or edges.columns else {}
+    fine = _fine_grained(edges.columns)
+    return {"upstreams": upstreams, **fine} if upstreams or fine else {}
+
+
+def for_details(edges: Edges) -> Json:
+    uses = [{"upstream": one.upstream, "downstream": one.downstream} for one in edges.columns if one.is_indirect]
+    return {"indirect": uses} if uses else {}
 
 
 def _fine_grained(columns: Iterable[ColumnEdge]) -> Json:
@@ -75,6 +88,8 @@ def _fine_grained(columns: Iterable[ColumnEdge]) -> Json:
             "downstreams": [downstream],
             **({"transformOperation": operation} if operation else {}),
         }
-        for (downstream, operation), group in groupby(sorted(columns), lambda edge: edge[:2])
+        for (downstream, operation), group in groupby(
+            sorted(one for one in columns if not one.is_indirect), lambda edge: edge[:2]
+        )
     ]
     return {FINE_GRAINED: entries} if entries else {}

@@ -1,13 +1,14 @@
 """Storing an event, in one transaction."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 
 from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.identity import Resolver
 from lakemark.catalog.core.statements import Source
 from lakemark.catalog.core.unfiltered import unfiltered
-from lakemark.catalog.ingestion.openlineage import lifecycle, runs
+from lakemark.catalog.ingestion.openlineage import dbt, lifecycle, runs
 from lakemark.catalog.ingestion.openlineage.clocks import WROTE, Clock, part_of, stamp
 from lakemark.catalog.ingestion.openlineage.datasets import column_speller, describe
 from lakemark.catalog.ingestion.openlineage.edges import ColumnEdge, Edges, respelt
@@ -22,10 +23,17 @@ from lakemark.model.access import Right
 from lakemark.model.columns import SCHEMA
 from lakemark.model.errors import Forbidden, clip
 from lakemark.model.locations import FILE_STORES, Location
+from lakemark.model.records import Caller
 from lakemark.store import nodes
 
 # A run that only does these to its outputs does not say that they have no inputs.
 _LEAVING_DATA = ("ALTER", "RENAME", "DROP")
+
+
+async def receive(catalog: Executor, caller: Caller, event: Event) -> None:
+    if dbt.is_of_dbt(event):
+        event = await catalog.read(caller, partial(dbt.with_real_tables, event=event))
+    await catalog.write(caller, partial(record, event=event))
 
 
 @operation
@@ -47,7 +55,7 @@ def record(edit: Editor, event: Event) -> None:
             raise Forbidden(f'{clip(edit.caller.name)} may not change the output "{clip(known[urn].name)}"')
     inputs, outputs = (sorted({found[one.location] for one in side}) for side in (event.inputs, event.outputs))
     if event.job:
-        stated = Edges(inputs, outputs, _columns(edit, event, found))
+        stated = Edges(sorted({*inputs, *_inputs_of(edit, event.through)}), outputs, _columns(edit, event, found))
         job = record_job(edit, source, event.time, event.job)
         parts += label_parts(source, event.time, job, event.job.labels)
         at = _record_lineage(edit, event, job, source, stated)
@@ -70,6 +78,11 @@ def _resolve(edit: Editor, identity: DatasetIdentity, event: Event) -> dict[Loca
     # One may have been merged into a later one.
     known = nodes.by_urns(unfiltered(edit), set(found.values()))
     return {location: known[urn].urn if urn in known else urn for location, urn in found.items()}
+
+
+def _inputs_of(edit: Editor, jobs: Sequence[str]) -> Iterator[str]:
+    for stored in edit.load([*edit.by_urns(jobs).values()], ["dataJobInputOutput"]) if jobs else ():
+        yield from stored.value("dataJobInputOutput").get("inputDatasets", ())
 
 
 def _record_lineage(edit: Editor, event: Event, job: str, source: str, stated: Edges) -> str:
@@ -104,12 +117,14 @@ def _columns(edit: Editor, event: Event, found: Mapping[Location, str]) -> list[
     speller = cache(lambda urn: column_speller(edit.current(urn, SCHEMA)))
 
     def column(location: Location, name: str) -> str:
-        return urns.column(found[location], speller(found[location])(name))
+        """With no name, the table itself."""
+        return urns.column(found[location], speller(found[location])(name)) if name else found[location]
 
     edges = {
         ColumnEdge(column(dataset.location, one.column), one.operation, column(one.source, one.source_column))
         for dataset in event.outputs
         for one in dataset.derivations
+        if one.column or found[one.source] != found[dataset.location]
     }
     # A later run could not replace edges that the caller cannot see.
     if edit.authorizer.hidden_urns({end for edge in edges for end in (edge.upstream, edge.downstream)}):

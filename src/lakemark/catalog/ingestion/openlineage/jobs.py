@@ -17,10 +17,22 @@ _INFO, _LOGIC = "dataJobInfo", "dataTransformLogic"
 _UNTYPED = {"string": "JOB"}
 
 
+def job_urn(namespace: str, name: str) -> str:
+    return urns.make("dataJob", _flow_urn(namespace, name), urns.escape(name))
+
+
+def _pipeline(name: str) -> str:
+    """Airflow and Spark name a task by its pipeline, a dot, and its own name."""
+    return name.partition(".")[0].strip() or name
+
+
+def _flow_urn(namespace: str, name: str) -> str:
+    return urns.make("dataFlow", _PLATFORM.platform, urns.escape(_pipeline(name)), urns.escape(namespace))
+
+
 def record_job(edit: Editor, source: str, time: datetime, job: EventJob) -> str:
     """Gives its URN."""
-    flow = _declare_flow(edit, job)
-    urn = urns.make("dataJob", flow, urns.escape(job.name))
+    flow, urn = _declare_flow(edit, job), job_urn(job.namespace, job.name)
     clock, speaker, named = Clock(edit, urn), Source(edit, source), {"name": job.name, "flowUrn": flow}
     claims = _own_info(clock, speaker.unrecorded(urn, _INFO), named)
     info = {**named, "type": _UNTYPED, **claims, **speaker.said(urn, _INFO)}
@@ -50,15 +62,13 @@ def _own_info(clock: Clock, unrecorded: Json, named: Json) -> Json:
 
 
 def _declare_flow(edit: Editor, job: EventJob) -> str:
-    """Airflow and Spark name a task by its pipeline, a dot, and its own name."""
-    pipeline, events = job.name.partition(".")[0].strip() or job.name, Source(edit, sources.EVENTS)
-    folder = _PLATFORM.container([job.namespace])
-    flow = urns.make("dataFlow", _PLATFORM.platform, urns.escape(pipeline), urns.escape(job.namespace))
+    events, folder = Source(edit, sources.EVENTS), _PLATFORM.container([job.namespace])
+    flow = _flow_urn(job.namespace, job.name)
     if not edit.current(folder, "containerProperties"):
         events.say(folder, "containerProperties", {"name": job.namespace})
         events.say(folder, "subTypes", {"typeNames": ["Namespace"]})
         events.say(folder, INSTANCE, _PLATFORM.platform_instance)
     if not edit.current(flow, "dataFlowInfo"):
-        events.say(flow, "dataFlowInfo", {"name": pipeline})
+        events.say(flow, "dataFlowInfo", {"name": _pipeline(job.name)})
         events.say(flow, "container", {"container": folder})
     return flow

@@ -18,6 +18,7 @@ from lakemark.catalog.ingestion.openlineage.clocks import WROTE, Clock, is_stamp
 from lakemark.catalog.ingestion.openlineage.edges import COLUMNS, FINE_GRAINED, ColumnEdge, Edges, respelt
 from lakemark.catalog.ingestion.openlineage.optional import Part, store_parts
 from lakemark.model import urns
+from lakemark.model.lineage import DETAILS
 from lakemark.model.sources import PEOPLE
 from lakemark.model.statements import Statements
 from lakemark.store import nodes
@@ -56,7 +57,8 @@ class JobLineage:
             return
         edit, clock = self._edit, Clock(self._edit, self._job)
         claims = self._unrecorded(clock, stated)
-        old = respelt(edit, claims or stating.in_job(self._source.said(self._job, _EDGES)))
+        details = self._source.said(self._job, DETAILS)
+        old = respelt(edit, claims or stating.in_job(self._source.said(self._job, _EDGES), details))
         outputs, columns = self._outputs(clock, old, stated), _by_table(stated.columns)
         for urn in stated.outputs:
             outputs[urn].take(at, stated.inputs, columns[urn], is_whole)
@@ -71,9 +73,11 @@ class JobLineage:
                 self._set_clock(output, edit)
             if not output.is_on_job:
                 self._source.say(output.urn, _UPSTREAMS, {})
+                self._source.say(output.urn, DETAILS, {})
         new = Edges(inputs, sorted(held), sorted(edge for output in held.values() for edge in output.columns))
         if new != old or claims:
             self._source.say(self._job, _EDGES, stating.for_job(new), claims and stating.for_job(claims))
+            self._source.say(self._job, DETAILS, stating.for_details(new))
         if new != old and edit.current(self._job, COLUMNS):
             edit.put(self._job, COLUMNS, None)
 
@@ -96,8 +100,8 @@ class JobLineage:
         return outputs
 
     def _stated_on(self, urn: str) -> Edges:
-        said = self._source.said(urn, _UPSTREAMS)
-        return respelt(self._edit, stating.in_table(urn, said)) if said else Edges([], [urn], [])
+        said, details = (self._source.said(urn, aspect) for aspect in (_UPSTREAMS, DETAILS))
+        return respelt(self._edit, stating.in_table(urn, said, details)) if said or details else Edges([], [urn], [])
 
     def _move(self, output: _Output) -> Part:
         return Part("an earlier output stays an output of the job", partial(self._state_on, output))
@@ -108,7 +112,9 @@ class JobLineage:
         inputs = [one for one in output.inputs if is_kept and one != urn and not self._is_removed("inputDatasets", one)]
         columns = [one for one in output.columns if not self._is_removed(FINE_GRAINED, one.downstream, one.upstream)]
         if (own := Edges(inputs, [urn], columns)) != self._stated_on(urn):
-            Source(edit, self._name).say(urn, _UPSTREAMS, stating.for_table(own))
+            source = Source(edit, self._name)
+            source.say(urn, _UPSTREAMS, stating.for_table(own))
+            source.say(urn, DETAILS, stating.for_details(own))
         self._set_clock(output, edit)
 
     def _set_clock(self, output: _Output, edit: Editor) -> None:
@@ -129,7 +135,7 @@ class JobLineage:
         """The edges that events wrote before sources were recorded: those of the runs that the job's clock names."""
         if not (value := self._source.unrecorded(self._job, _EDGES)):
             return None
-        edit, stored = self._edit, stating.in_job(value)
+        edit, stored = self._edit, stating.in_job(value, {})
         listed = stating.listed_columns(edit, self._job)
 
         def spoken(part: str) -> Edges:
@@ -158,6 +164,5 @@ def _held(outputs: list[_Output], inputs: list[str]) -> dict[str, _Output]:
 def _by_table(columns: list[ColumnEdge]) -> dict[str, list[ColumnEdge]]:
     found = defaultdict(list)
     for edge in columns:
-        if parts := urns.split_column(edge.downstream):
-            found[parts[0]].append(edge)
+        found[(urns.split_column(edge.downstream) or [edge.downstream])[0]].append(edge)
     return found

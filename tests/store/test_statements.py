@@ -325,3 +325,15 @@ def test_a_table_that_a_run_deletes_is_taken_for_the_one_that_it_made_with_the_s
     assert [tag_names(tagged, urn) for urn in (column(new, "email"), column(TABLE, "who"))] == [{"pii"}] * 2
     renamed = tagged.entity(RAW)
     assert (renamed["urn"], renamed["removed"], findings(tagged.settings)) == (new, False, [])
+
+
+def test_an_edge_from_a_renamed_column_stays_until_its_source_knows_the_new_name(tagged):
+    say(tagged, "db", (RAW, "schemaMetadata", schema("id", "mail")))
+    blind = TABLE, "upstreamLineage", upstreams(RAW)
+    assert [say(tagged, "dbt", blind, curated=True)["changed"] for _ in range(2)] == [1, 0]
+    assert tag_names(tagged, column(TABLE, "who")) == {"pii"}
+    lineage = upstreams(RAW, columns=[(column(RAW, "mail"), column(TABLE, "who"))])
+    say(tagged, "dbt", (TABLE, "upstreamLineage", lineage), curated=True)
+    assert tagged.aspect(TABLE, "upstreamLineage") == lineage
+    say(tagged, "dbt", blind, curated=True)
+    assert tag_names(tagged, column(TABLE, "who")) == set()

@@ -34,7 +34,11 @@ class LineageStep(NamedTuple):
 
     @property
     def masks(self) -> bool:
-        return bool(self.transformation and _MASKING.search(self.transformation))
+        return masks(self.transformation)
+
+
+def masks(transformation: str | None) -> bool:
+    return bool(transformation and _MASKING.search(transformation))
 
 
 def _held(db: Connection, columns: str, table: str, where: str, at: int | None, *params: Any) -> list[Sequence[Any]]:

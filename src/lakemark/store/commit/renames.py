@@ -2,16 +2,22 @@
 
 from lakemark.model import codec, urns
 from lakemark.model.codec import Json
+from lakemark.model.column_paths import column_key
 from lakemark.model.column_types import signature, type_key
 from lakemark.model.columns import EDITS, SCHEMA, SUSPECTED_RENAME
+from lakemark.model.facts import ColumnEdges, Fact, Facts, Rule
+from lakemark.model.lineage import UNTRACED
 from lakemark.model.placement import ALIASES
 from lakemark.model.records import Node, State
 from lakemark.model.sources import PEOPLE
 from lakemark.model.writes import Write
 from lakemark.store import graph, nodes, runs, tag_propagation
+from lakemark.store.commit import twins
 from lakemark.store.commit.aliases import release
 from lakemark.store.commit.merging import Merger
 from lakemark.store.commit.workspace import Author, Workspace
+
+_COLUMN_EDGES = "fineGrainedLineages"
 
 
 def follow_renames(merger: Merger, table: Node, write: Write, schema: Json, author: Author, source: str) -> bool:
@@ -56,6 +62,38 @@ def follow_table_rename(merger: Merger, table: Node, run: str, author: Author) -
     ):
         work.put(touched, aspect, codec.encode(value), author, source=PEOPLE)
     return True
+
+
+def with_edges_from_old_names(work: Workspace, said: Json, lineage: Json) -> Json:
+    """A source's new lineage, with the edges from renamed columns that it said before and has now left out.
+
+    Until a project's SQL has the new name, its tool cannot trace the old one. The data is still downstream.
+    """
+    old, new = (dict(ColumnEdges().split(value.get(_COLUMN_EDGES, ()), ())) for value in (said, lineage))
+    tables = {entry["dataset"] for entry in lineage["upstreams"]}
+    lost = [edge for edge in old if edge not in new and (parts := urns.split_column(edge[1])) and parts[0] in tables]
+    if not lost:
+        return lineage
+    targets = {downstream for downstream, _ in lost}
+    named = {
+        upstream for downstream, upstream in (*lost, *new) if downstream in targets and urns.split_column(upstream)
+    }
+    work.load(named)
+    found = {urn: node for urn in named if (node := work.nodes.get(work.resolve(urn)))}
+    wholes = twins.wholes_of(work, found.values())
+    today = {urn: work.resolve(wholes.get(node.id, node.urn)) for urn, node in found.items()}
+    stated = {(downstream, today.get(upstream)) for downstream, upstream in new}
+    kept: Facts = {
+        (down, up): Fact(Rule.SET, {**old[down, up].value, "transformOperation": UNTRACED})
+        for down, up in lost
+        if _key(today.get(up, up)) != _key(up) and (down, today[up]) not in stated
+        if not tag_propagation.masks(old[down, up].value.get("transformOperation"))
+    }
+    return {**lineage, _COLUMN_EDGES: [*lineage.get(_COLUMN_EDGES, ()), *ColumnEdges().join(kept)]} if kept else lineage
+
+
+def _key(column: str) -> str:
+    return column_key((urns.split_column(column) or ("", ""))[1])
 
 
 def _suspected(work: Workspace, table: Node, old: Json, new: Json) -> dict[str, str]:

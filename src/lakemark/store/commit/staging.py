@@ -7,6 +7,7 @@ from lakemark.model.codec import Json
 from lakemark.model.columns import SCHEMA
 from lakemark.model.errors import AlreadyExists, LakemarkError, PreconditionFailed, clip
 from lakemark.model.facts import Facts
+from lakemark.model.lineage import LINEAGE
 from lakemark.model.patch import Patch, apply_patch
 from lakemark.model.placement import ALIASES, platform_of
 from lakemark.model.records import Node, State
@@ -15,7 +16,7 @@ from lakemark.model.statements import Statements, differs_only_in_stamps
 from lakemark.model.writes import Batch, Conditions, Op, Receipt, Write
 from lakemark.store import tables
 from lakemark.store.commit.merging import Merger
-from lakemark.store.commit.renames import follow_renames, follow_table_rename
+from lakemark.store.commit.renames import follow_renames, follow_table_rename, with_edges_from_old_names
 from lakemark.store.commit.statements import StatementBook
 from lakemark.store.commit.timeseries import PointStager
 from lakemark.store.commit.workspace import Author, Held, Workspace
@@ -99,6 +100,8 @@ class Stager:
             # What a run wrote before was the same source's, or there would be several.
             is_same = old is not None and (write.run or old.source == PEOPLE)
             return self._put(node, write, write.body, author, old.source if old and is_same else None)
+        if node is not None and aspect.name == LINEAGE and source != PEOPLE:
+            self._keep_edges_from_old_names(node, write, old, source)
         is_shared = node is not None and aspect.name != ALIASES and self.book.is_shared(node, aspect.name, source)
         if is_shared or proposal.op is Op.REVERT:
             return node is not None and self._stage_shared(node, write, author, source)
@@ -112,6 +115,13 @@ class Stager:
         if node is not None and aspect.name == SCHEMA and old and body and body != old.body:
             follow_renames(self._merger, node, write, codec.decode(body), author, source)
         return self._put(node, write, body, author, source)
+
+    def _keep_edges_from_old_names(self, node: Node, write: Write, old: Held | None, source: str) -> None:
+        said = self.book.statement(node, LINEAGE, source) or (old.body if old and old.source == source else None)
+        if said and write.body and said != write.body:
+            lineage = codec.decode(write.body)
+            if (kept := with_edges_from_old_names(self._work, codec.decode(said), lineage)) is not lineage:
+                write.body = codec.encode(kept)
 
     def _stage_shared(self, node: Node, write: Write, author: Author, source: str) -> bool:
         aspect, old = write.aspect, self._work.aspects[node.id].get(write.aspect.name)

@@ -10,7 +10,7 @@ import pytest
 from lakemark.model.findings import Report
 from lakemark.store.checks import check_store
 from lakemark.store.commit.siblings import Pairing
-from tests.support.api import encoded, ok
+from tests.support.api import encoded, ok, proposal
 from tests.support.build import column, dataset, described, field, owners, removed, schema, tags, terms, upstreams
 from tests.support.in_process import open_site
 from tests.support.secured import METALAKE, secured_site
@@ -182,6 +182,29 @@ def test_what_a_person_takes_off_the_table_stays_off(lite):
     ok(lite.post("/v1/tags", {"urn": column(PEOPLE, "email"), "remove": ["contact"]}))
     load(lite)
     assert tag_names(lite, column(PEOPLE, "email")) == []
+
+
+def test_the_table_says_that_dbt_said_it_and_a_person_can_go_back_to_that(lite):
+    load(lite)
+    for urn, text in ((PEOPLE, "everybody who bought"), (column(PEOPLE, "email"), "postbox")):
+        ok(lite.post("/v1/description", {"urn": urn, "description": "mine", "previous": text}))
+        said = ok(lite.get("/v1/origins", urn=urn))["origins"][0]["said"]
+        assert [one["value"] for one in said[:2]] == ["mine", text]
+        assert lite.post("/v1/origins/revert", {"urn": urn, "subject": "description"}).is_success
+    assert lite.found("mine") == []
+    ok(lite.post("/v1/tags", {"urn": PEOPLE, "remove": ["gold"]}))
+    assert lite.post("/v1/origins/revert", {"urn": PEOPLE, "subject": "tag", "target": "urn:li:tag:gold"}).is_success
+    assert tag_names(lite, PEOPLE) == ["gold"]
+
+
+def test_rolling_back_the_run_of_dbt_leaves_the_tables_as_they_were(lite):
+    say(lite, "postgres", *WAREHOUSE)
+    before = [lite.entity(urn) for urn in (PEOPLE, MART)]
+    lite.action("aspects", "ingestProposalBatch", proposals=[proposal(*one, run="r1") for one in PROJECT])
+    assert lite.found("bought") == [PEOPLE]
+    lite.action("runs", "rollback", runId="r1", dryRun=False, safe=False)
+    assert [lite.entity(urn) for urn in (PEOPLE, MART)] == before
+    assert not faults(lite)
 
 
 def test_a_block_between_tables_stops_the_way_through_their_twins(lite):

@@ -104,6 +104,16 @@ def test_what_names_a_partition_obeys_its_tables_tags_and_rules(admin, url, urn,
     assert not faults(admin)
 
 
+def test_a_crawler_who_is_no_admin_files_and_drops_partitions(admin, url):
+    system = register(admin, url, name="db")
+    user = admin.user("cora", ("write", system), ("reveal", system))
+    crawl(user, system)
+    postgres_rows(url, "CREATE TABLE ev_2 PARTITION OF ev FOR VALUES FROM (20) TO (30); DROP TABLE ev_1 CASCADE")
+    crawl(user, system)
+    assert sorted(user.names(kind="dataset")) == ["ev", "first", "kind", "note"]
+    assert not faults(admin)
+
+
 def test_dropping_many_partitions_needs_no_force(lite, url):
     numbers, system = range(100, 201), register(lite, url, name="db")
     postgres_rows(

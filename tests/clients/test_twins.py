@@ -39,4 +39,4 @@ def test_each_table_is_one_hit_with_the_docs_of_dbt(server, pagila, public_data,
     (database,) = server.entity(system)["twins"]
     server.write((database, "globalTags", {"tags": [{"tag": "urn:li:tag:core"}]}))
     assert actor in server.found(tag="core")
-    assert "No faults" in server.lakemark("verify", *server.storage).stdout
+    assert "No faults" in server.lakemark("verify", "--data", server.data).stdout

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import permutations, product
 from unittest.mock import patch
 
 import pytest
@@ -235,13 +236,36 @@ def unearned_changes(write, before, after):
         # Anybody who may create a table can take a URN that is not in use.
         if node.kind == "schemaField" and not was[node.parent].exists:
             continue
-        if Right.WRITE in own and (node.kind in DEPENDENT_KINDS or not now[id_].exists or id_ in fed):
+        if Right.WRITE in own and (node.kind in DEPENDENT_KINDS or not now[id_].exists or fed & {id_, node.parent}):
             continue
         for user in old:
             gained, lost = new[user][id_] & ~old[user][id_], old[user][id_] & ~new[user][id_]
             # Whoever is given something sees the names of what it lies in.
             if gained & ~Right.VISIBLE or (lost & ~Right.VISIBLE and user != "carl"):
                 yield user, node.urn, gained, lost, write
+
+
+def test_making_and_ending_twins_changes_no_rights_on_what_the_writer_does_not_manage(admin):
+    company, statuses = Company(admin, 0), Counter()
+    admin.write((PEOPLE, "ownership", owners("dora")))
+    for (twin, whole), role in product(permutations((PEOPLE, LEDGER, SHARED), 2), ("dbt", "partition")):
+        make, end = (twin, "twinOf", {"entity": whole, "role": role}), {"urn": twin, "aspect": "twinOf", "op": "delete"}
+        for write in (make, end):
+            before = company.state()
+            statuses[company.bob.try_write(write).status_code] += 1
+            assert not list(unearned_changes(write, before, company.state()))
+            admin.write(write)
+    # What has become part of his own table, he can take out again.
+    assert statuses == {403: 22, 200: 2}
+    admin.delete(PEOPLE, "ownership")
+    write = (PEOPLE, "twinOf", {"entity": SHARED, "role": "dbt"})
+    # The whole's tags would flow into the ledger.
+    assert "lineage" in refused(admin, company.bob, write)
+    admin.delete(LEDGER, "upstreamLineage")
+    before = company.state()
+    company.bob.write(write)
+    assert not list(unearned_changes(write, before, company.state()))
+    assert not faults(admin)
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])

@@ -6,7 +6,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import csv_load, footprint, opensearch, postgres, reads, table, writes
+from bench import csv_load, footprint, opensearch, postgres, reads, relevance, table, writes
 from bench.catalogs import Bench, note
 
 ROWS = {
@@ -14,6 +14,7 @@ ROWS = {
     "ingest": writes.bulk,
     "keys": reads.keys,
     "search": opensearch.search,
+    "relevance": relevance.spider,
     "growth": reads.growth,
     "closure": reads.closure,
     "reload": csv_load.reload,

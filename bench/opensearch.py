@@ -69,9 +69,11 @@ def _fill(port, http, data):
 
 
 def _bare(text):
-    """Every word, as the start of a word in the name or the text, and an identifier as a phrase."""
+    """Every word, as the start of a word in the name or the text, and an identifier as a phrase. Of a question, any."""
     words = " ".join(f'"{word.replace("_", " ")}"' if "_" in word else f"{word}*" for word in text.split())
     match = {"query": words, "fields": ["name^5", "text", "weak^0.5"], "default_operator": "and"}
+    if text.endswith("?"):
+        match |= {"query": text.removesuffix("?"), "default_operator": "or"}
     body = {
         "query": {"bool": {"must": {"simple_query_string": match}, "must_not": {"term": {"keywords": "removed=true"}}}},
         "size": 20,
@@ -93,9 +95,9 @@ def search(bench):
         def sides(texts):
             return [(large.server.port, [request(search_path(text)) for text in texts]), (port, [*map(_bare, texts)])]
 
-        for make in makers.values():
+        for make in (make for what, make in makers.items() if what != "a question"):
             ours, theirs = (json.loads(send(*side).last_body) for side in sides([make()]))
-            # Lakemark also takes a plural for its singular.
+            # Lakemark also takes other forms of a word.
             assert theirs["hits"]["total"]["value"] <= ours["total"], (ours["total"], theirs["hits"]["total"])
         # Java needs thousands of requests to compile what they run.
         warming = [make() for _ in range(250) for make in makers.values()]

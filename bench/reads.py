@@ -53,6 +53,7 @@ def searches(rng, tables):
         "a common word": lambda: rng.choice(words.all[:50]),
         "a rare word": lambda: rng.choice(words.all[2000:6000]),
         "two words": lambda: words.some(2, 2),
+        "a question": lambda: f"How many {words.some(1, 1)} have the {words.some(2, 2)} of each {words.some(1, 1)}?",
         "a table's name": lambda: rng.choice(tables).split(",")[1].rpartition(".")[2],
     }
 

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from lakemark.model.queries import SortKey
 from lakemark.search.clauses import EVERYTHING, NOTHING, And, Near, Not, Or, Pattern, Phrase, Plan, Range, Terms
@@ -73,7 +74,7 @@ def sites(tmp_path_factory):
 
 def agreed(sites, plan, limit=None):
     found = [site.services.catalog.index.current.search(plan, limit) for site in sites]
-    ours, theirs = ((list(hits.ids), hits.total, hits.facets) for hits in found)
+    ours, theirs = ((list(hits.ids), hits.total, hits.facets, hits.scores, hits.counts) for hits in found)
     assert ours == theirs, plan
     return ours[0]
 
@@ -112,6 +113,7 @@ def test_random_plans_give_the_same_hits_order_totals_and_facets(sites):
         sort = tuple(SortKey(name, rng.random() < 0.5) for name in rng.sample(SORTS, rng.choice([0, 0, 1, 2])))
         tiers = tuple(clause(rng, 1) for _ in range(rng.randrange(4)))
         plan = Plan(clause(rng, 3), tiers, sort, tuple(rng.sample(FACETS, 2)), rng.choice([0, 2, 100]))
+        plan = replace(plan, counted=(leaf(rng), leaf(rng)))
         with_hits += bool(agreed(sites, plan, rng.choice([None, 0, 7, 20_000])))
     assert with_hits > 80
 

@@ -104,7 +104,7 @@ def test_a_query_matches_exactly(shop, query, names):
 
 
 def test_a_column_is_a_hit_and_finds_its_table(shop):
-    assert shop.found("email") == [column(dataset("customers"), "email_address"), dataset("customers")]
+    assert shop.found("email") == [dataset("customers"), column(dataset("customers"), "email_address")]
 
 
 @pytest.mark.parametrize(

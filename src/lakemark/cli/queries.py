@@ -41,6 +41,9 @@ def search(
         rows = ((hit["name"], hit["kind"], " > ".join(hit["path"][1:-1]), hit["urn"]) for hit in hits)
         print_table(("NAME", "KIND", "IN", "URN"), rows)
         say(f"{len(hits):,} of {counted(result['total'], 'hit')}", "dim")
+        if relaxed := result["relaxed"]:
+            how = "allow for typos" if relaxed == "typos" else "have only some of the words"
+            complain(f"few or none match exactly, so these {how}")
     if not hits:
         raise Failed(Exit.NOT_FOUND, "nothing matches")
 

@@ -1,6 +1,7 @@
 """What a search asks for and gets, whichever door it came through and whichever engine answers."""
 
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -61,6 +62,12 @@ class Search(Struct, frozen=True):
     include_removed: bool = False
     # When nothing matches, try again allowing for typos. Off for searches that scripts act on.
     forgive_typos: bool = False
+    # For a person: also parts of words, and at last only some of the words. Runs stay out unless they are asked for.
+    is_lenient: bool = False
+
+
+# How a search that found nothing was loosened.
+Relaxation = Literal["typos", "some words"]
 
 
 class FacetValue(Struct, frozen=True):

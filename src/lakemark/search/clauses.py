@@ -1,4 +1,6 @@
-"""What an engine has to answer. No clause scores: relevance is the order of a plan's tiers."""
+"""What an engine has to answer. No clause scores by itself: relevance is a plan's tiers and weights."""
+
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -38,7 +40,7 @@ class Near(Struct, frozen=True):
 
 
 class Terms(Struct, frozen=True):
-    """Any of these values in `id`, `above`, `urn`, `exact` or `keywords`."""
+    """Any of these values in `id`, `above`, `urn`, `exact`, `keywords` or a field of stems."""
 
     field: str
     values: tuple[str, ...] | tuple[int, ...]
@@ -113,11 +115,23 @@ def _implies(given: Clause, other: Clause) -> bool:
     return isinstance(given, Phrase) and other == Near(given.field, given.words[0], prefix=True)
 
 
+class Weight(NamedTuple):
+    clause: Clause
+    score: float
+
+
+# A hit's score is the sum of its weights, and this for each tier from its own to the last.
+TIER_SCORE = 1024
+
+
 class Plan(Struct, frozen=True):
-    """Hits come by `sort`; or, without it, by the first tier that they match. Ties go by `rank`."""
+    """Hits come by `sort`; or, without it, by the first tier that they match and then by score. Ties go by `rank`."""
 
     match: Clause
     tiers: tuple[Clause, ...] = ()
     sort: tuple[SortKey, ...] = ()
     facets: tuple[str, ...] = ()
     facet_values: int = 100
+    weights: tuple[Weight, ...] = ()
+    # The hits that match each of these are counted.
+    counted: tuple[Clause, ...] = ()

@@ -1,5 +1,6 @@
 """Search documents. One is a function of what the store holds now, so a rebuilt index equals a followed one."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
@@ -8,12 +9,13 @@ from msgspec import Struct
 
 from lakemark.model import urns
 from lakemark.model.codec import Json
-from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
+from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA, column_name
 from lakemark.model.placement import INSTANCE
 from lakemark.model.records import Node, State
 from lakemark.model.registry import Registry
 from lakemark.model.structures import FIELD, RECORD, metadata_of, type_of
 from lakemark.model.twins import Role, role_of
+from lakemark.search import relevance
 from lakemark.search.analysis import fold, indexed, words
 from lakemark.search.fields import (
     CLASS,
@@ -34,7 +36,7 @@ from lakemark.search.fields import (
 )
 
 # Raise this when documents change shape: every index then rebuilds itself.
-FORMAT = 5
+FORMAT = 6
 # A change to one of these, or to a table's place in the tree, changes its columns' documents.
 COLUMN_SOURCES = frozenset({SCHEMA, EDITS, INSTANCE, "domains"})
 KEYWORD_CHARS = 1000
@@ -50,6 +52,12 @@ _LONGEST_RANKED_NAME = 2**_LENGTH_BITS - 1
 _ASSET_CLASS, _OTHER_CLASS, _COLUMN_CLASS, _INTERNAL_CLASS = range(4)
 _INHERITED_FACETS = ("platform", "platformInstance", "origin", "domains")
 _COLUMN_KIND = f"{KIND}={urns.COLUMN}"
+# The keywords of an asset, and of what is in the way unless it is asked for: a run, or something named by a hash.
+IS_ASSET, IS_INCIDENTAL = "rank=asset", "rank=incidental"
+_INCIDENTAL_KINDS = ("assertion", "query", "incident")
+_HASH = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}-[0-9a-f]{4}-")
+_DESCRIPTIONS = ("description", "editedDescription", "definition")
+_COLUMN_PATHS, _COLUMN_TEXTS = "fieldPaths", ("fieldPaths", "fieldDescriptions", "editedFieldDescriptions")
 
 
 class Document(Struct, omit_defaults=True, gc=False):
@@ -69,6 +77,8 @@ class Document(Struct, omit_defaults=True, gc=False):
     text: list[str] = []
     weak: list[str] = []
     context: list[str] = []
+    stems: list[str] = []
+    column_stems: str = ""
     # For a column, its table.
     owner: int | None = None
     worded: dict[str, list[str]] = {}
@@ -86,6 +96,11 @@ def literal_name(name: str) -> str:
 def squashed_name(name: str) -> str:
     """The same for `core_dataset`, `CoreDataset` and `core dataset`."""
     return "".join(words(name[:KEYWORD_CHARS]))
+
+
+def stemmed_name(name: str) -> str:
+    """The same for `sales_category` and `Sales Categories`."""
+    return "~" + "".join(map(relevance.stem, words(name[:KEYWORD_CHARS])))
 
 
 @lru_cache(maxsize=20_000)
@@ -119,6 +134,7 @@ class Documents:
         rank = _rank(class_, length, node.id)
         document = Document(node.id, rank, node.urn, sort_name, above, [*exact], keywords, {KIND: node.kind}, [*name])
         self._add_aspects(document, aspects)
+        _add_stems(document, node, is_asset=class_ == _ASSET_CLASS)
         if entity is not None and entity.tree in ("container", "asset"):
             document.keywords += _structure_keywords(node.kind, aspects, {})
         if node.state != State.LIVE:
@@ -164,7 +180,7 @@ class Documents:
                 facets,
                 [*name],
             )
-            document.context, document.owner = context, owner.id
+            document.context, document.owner, document.stems = context, owner.id, [relevance.name_stems(name[0])]
             if hidden or column.state != State.LIVE:
                 document.keywords.append(f"{REMOVED}=true")
             own_entries = entries.get(column.urn[path_at:-1], ())
@@ -226,6 +242,23 @@ def _twin_keywords(node: Node, aspects: Mapping[str, Json]) -> list[str]:
     return [IS_TWIN[role], *(keyword(SENT_WITHIN, urn) for urn in above if urn)]
 
 
+def _add_stems(document: Document, node: Node, is_asset: bool) -> None:
+    """A dataset that no source has named is called by its whole path."""
+    in_urn = urns.short_name(node.urn) if node.kind == "dataset" else ""
+    own = (node.name.rpartition(".")[2] if node.name == in_urn else "") or node.name
+    name, worded = " ".join(words(own[:KEYWORD_CHARS])), document.worded
+    descriptions = [line for field in _DESCRIPTIONS for line in worded.get(field, ())]
+    path = words(in_urn.rpartition(".")[0][:KEYWORD_CHARS])
+    columns = [line for field in _COLUMN_TEXTS for line in worded.get(field, ())]
+    scored, document.column_stems = relevance.scored_stems(name, path, descriptions, columns)
+    document.stems = [relevance.name_stems(name), scored]
+    if is_asset:
+        document.keywords.append(IS_ASSET)
+        document.exact.append(stemmed_name(own))
+    if node.kind == "dataProcessInstance" or (node.kind in _INCIDENTAL_KINDS and _HASH.search(node.name)):
+        document.keywords.append(IS_INCIDENTAL)
+
+
 def _property_keywords(assigned: Json) -> Iterator[str]:
     for entry in assigned["properties"]:
         field = PROPERTY + urns.short_name(entry["propertyUrn"])
@@ -277,7 +310,10 @@ def _add(document: Document, rule: Rule, values: list[Any]) -> None:
     if rule.facet:
         document.facets[field] = [*{*document.facets.get(field, ()), *[text[:KEYWORD_CHARS] for text in texts]}]
     if rule.worded:
-        analysed = [line for text in texts for line in indexed(urns.short_name(text) if rule.is_urn else text)]
+        shown = (
+            map(urns.short_name, texts) if rule.is_urn else map(column_name, texts) if field == _COLUMN_PATHS else texts
+        )
+        analysed = [line for text in shown for line in indexed(text)]
         document.worded.setdefault(field, []).extend(analysed)
         if rule.weight == NAME:
             document.name += analysed

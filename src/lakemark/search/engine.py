@@ -7,9 +7,11 @@ from typing import Protocol
 from msgspec import Struct
 
 from lakemark.model.errors import Unavailable
-from lakemark.model.queries import Facets
+from lakemark.model.queries import Facets, Relaxation
 from lakemark.search.clauses import Plan
 from lakemark.search.documents import Document
+
+SCORED_HITS = 50
 
 
 class IndexFailure(Unavailable):
@@ -31,6 +33,10 @@ class Hits(Struct):
     ids: Sequence[int]
     total: int
     facets: Facets
+    # Of the first `SCORED_HITS`, if the plan has tiers.
+    scores: list[float] = []
+    counts: list[int] = []
+    relaxed: Relaxation | None = None
 
 
 # `Index.search`, or something that adds to it.

@@ -12,6 +12,8 @@ from lakemark.model.registry import AspectType, Registry
 NAME, TEXT, WEAK = "name", "text", "weak"
 # For a column, the names of its table.
 CONTEXT = "context"
+# The stems of an entity's own words, and of its columns'.
+STEMS, COLUMN_STEMS = "stems", "column_stems"
 KIND, REMOVED, URN, OWN_TAGS = "kind", "removed", "urn", "ownTags"
 
 # Worked out for everything in a system, whichever door wrote it.

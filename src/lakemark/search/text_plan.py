@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from lakemark.model import urns
 from lakemark.search import language
-from lakemark.search.analysis import words
+from lakemark.search.analysis import fold, words
 from lakemark.search.clauses import EVERYTHING, NOTHING, Clause, Near, Not, Phrase, Terms, all_of, any_of
-from lakemark.search.documents import keyword, literal_name, squashed_name
+from lakemark.search.documents import IS_ASSET, keyword, literal_name, squashed_name, stemmed_name
 from lakemark.search.fields import CONTEXT, KIND, NAME, TEXT, URN, WEAK
 from lakemark.search.filter_plan import FilterPlanner
 from lakemark.search.language import Group, Word
+from lakemark.search.relevance import having, is_filler, scoring, stem
 
 
 class _Reach(NamedTuple):
@@ -19,45 +20,107 @@ class _Reach(NamedTuple):
     fields: tuple[str, ...]
     prefixes: bool = False
     typos: bool = False
+    stems: bool = False
+    # Also as a part of a longer word.
+    parts: bool = False
 
 
-_ANYWHERE = _Reach((NAME, TEXT, WEAK), prefixes=True)
+class TextPlan(NamedTuple):
+    match: Clause
+    tiers: tuple[Clause, ...] = ()
+    # Those that hits are scored by.
+    stems: tuple[str, ...] = ()
+
+
+_ANYWHERE = _Reach((NAME, TEXT, WEAK), prefixes=True, stems=True)
 _STRICT = _Reach((NAME, TEXT, WEAK))
 _NAME_PREFIX = _Reach((NAME,), prefixes=True)
 _SHORTEST_PREFIX = {NAME: 2, TEXT: 3, WEAK: 3}
+_IS_ASSET, _IS_COLUMN = (Terms("keywords", (one,)) for one in (IS_ASSET, keyword(KIND, urns.COLUMN)))
+_SCORED_STEMS = 16
+# More words than this are a question. In one, a word that nothing has is more likely a value than a typo.
+_FEW_WORDS = 4
 
 
-def plan_text(filters: FilterPlanner, text: str, typos: bool = False) -> tuple[Clause, tuple[Clause, ...]]:
-    text = text.strip().removeprefix("/q ").strip()
-    if text in ("", "*"):
-        return EVERYTHING, ()
-    tree = language.parse(text)
-    # Names and URNs can hold anything, operators included, so the whole text always gets its chance.
-    whole = any_of(Terms("exact", (literal_name(text.strip('"')),)), Terms(URN, (text,)))
-    planner = _Planner(filters)
-    match = planner.clause(tree, _ANYWHERE._replace(typos=typos)) if tree else None
-    if tree is None or match is None:
-        return whole, ()
-    plain = list(_plain_words(tree))
-    if typos:
-        loose = [_Reach((NAME,), prefixes=True, typos=True)]
-        return match, tuple(planner.clause(tree, reach) or NOTHING for reach in loose)
-    if not plain:
-        return any_of(match, whole), (whole,)
+class TextPlanner:
+    def __init__(self, filters: FilterPlanner, text: str) -> None:
+        self._text = text.strip().removeprefix("/q ").strip()
+        self._tree = None if self._text in ("", "*") else language.parse(self._text)
+        self._planner = _Planner(filters)
+        self._plain = list(_plain_words(self._tree)) if self._tree else []
+        every = [word for plain in self._plain if not plain.text.startswith("urn:li:") for word in words(plain.text)]
+        self._words = list(dict.fromkeys([word for word in every if not is_filler(word)] or every))[:_SCORED_STEMS]
+        self._stems = tuple(dict.fromkeys(map(stem, self._words)))
 
-    def tier(of: Word | Group, reach: _Reach) -> Clause:
-        return planner.clause(of, reach) or NOTHING
+    @property
+    def is_question(self) -> bool:
+        return len(self._plain) > _FEW_WORDS or (
+            len(self._plain) > 2 and any(is_filler(fold(w.text)) for w in self._plain)
+        )
 
-    every = Group("and", tuple(plain))
-    tiers = [
-        whole,
-        Terms("exact", (squashed_name(" ".join(word.text for word in plain)),)),
-        tier(every, _Reach((NAME,))),
-        tier(every, _NAME_PREFIX),
-        *([tier(Group("or", tuple(plain)), _NAME_PREFIX)] if len(plain) > 1 else []),
-        tier(every, _Reach((NAME, TEXT))),
-    ]
-    return any_of(match, whole), tuple(tiers)
+    @property
+    def fields(self) -> list[str]:
+        """The names before its colons."""
+        return [word.field for word in _all_words(self._tree) if word.field] if self._tree else []
+
+    def every_word(self, parts: bool) -> TextPlan:
+        text, tree = self._text, self._tree
+        if text in ("", "*"):
+            return TextPlan(EVERYTHING)
+        # Names and URNs can hold anything, operators included, so the whole text always gets its chance.
+        whole = any_of(Terms("exact", (literal_name(text.strip('"')),)), Terms(URN, (text,)))
+        if (match := self._planner.clause(tree, _ANYWHERE._replace(parts=parts)) if tree else None) is None:
+            return TextPlan(whole)
+        if not self._plain:
+            return TextPlan(any_of(match, whole), (whole,))
+        spelt, every = " ".join(word.text for word in self._plain), Group("and", tuple(self._plain))
+        squashed, others = Terms("exact", (squashed_name(spelt),)), Not(_IS_COLUMN)
+        in_name, begins = self._tier(every, _Reach((NAME,))), self._tier(every, _NAME_PREFIX)
+        tiers = (
+            all_of(whole, others),
+            all_of(squashed, others),
+            Terms("exact", (stemmed_name(spelt),)),
+            whole,
+            squashed,
+            all_of(_IS_COLUMN, begins) if any("." in word.text for word in self._plain) else NOTHING,
+            all_of(_IS_ASSET, begins),
+            all_of(others, begins),
+            _IS_ASSET,
+            others,
+            in_name,
+            begins,
+        )
+        return TextPlan(any_of(match, whole), tiers, self._stems)
+
+    def with_typos(self) -> TextPlan | None:
+        if self._tree is None or not self._plain or self.is_question:
+            return None
+        match = self._planner.clause(self._tree, _ANYWHERE._replace(typos=True)) or NOTHING
+        in_name = self._tier(self._tree, _NAME_PREFIX._replace(typos=True))
+        return TextPlan(match, (all_of(in_name, Not(_IS_COLUMN)), in_name), self._stems)
+
+    def some_words(self, with_columns: bool) -> TextPlan | None:
+        """Words and phrases become optional. Fields, URNs and what is excluded still hold."""
+        parts = self._tree.parts if isinstance(self._tree, Group) and self._tree.operator != "not" else ()
+        kept = [part for part in parts if not self._planner.is_bare(part)]
+        if len(parts) == len(kept) or len(self._plain) < 2 or (kept and self._tree != Group("and", parts)):
+            return None
+        required = [clause for part in kept if (clause := self._planner.clause(part, _ANYWHERE)) is not None]
+        found = [
+            any_of(scoring(stem(word)), having(word)) if with_columns else scoring(stem(word)) for word in self._words
+        ]
+        if not self.is_question:
+            found += [_piece((word,), _NAME_PREFIX._replace(typos=True), False) for word in self._words]
+        match = all_of(*required, any_of(*found), EVERYTHING if with_columns else Not(_IS_COLUMN))
+        exact = Terms("exact", (literal_name(self._text),))
+        return TextPlan(any_of(match, exact), (exact, _IS_ASSET), self._stems)
+
+    def _tier(self, of: Word | Group, reach: _Reach) -> Clause:
+        return self._planner.clause(of, reach) or NOTHING
+
+
+def _all_words(tree: Word | Group) -> list[Word]:
+    return [tree] if isinstance(tree, Word) else [word for part in tree.parts for word in _all_words(part)]
 
 
 def _plain_words(tree: Word | Group) -> Iterator[Word]:
@@ -85,6 +148,12 @@ class _Planner:
             return None
         return Not(parts[0]) if tree.operator == "not" else (all_of if tree.operator == "and" else any_of)(*parts)
 
+    def is_bare(self, part: Word | Group) -> bool:
+        """Whether it is only words. A question can have quotes, brackets, and a colon after a word."""
+        if isinstance(part, Group):
+            return part.operator != "not" and all(map(self.is_bare, part.parts))
+        return not (part.text.startswith("urn:li:") or (part.field and self._fields.find(part.field)))
+
     def _word(self, word: Word, reach: _Reach) -> Clause | None:
         if word.field is not None:
             if field := self._fields.find(word.field):
@@ -107,7 +176,10 @@ class _Planner:
             return clauses[0]
         # `orders.total` is also the column `total` of a table called `orders`.
         in_table = [Phrase(CONTEXT, piece) for piece in pieces[:-1]]
-        return any_of(all_of(*clauses), all_of(*in_table, _piece(pieces[-1], reach._replace(fields=(NAME,)), starred)))
+        return any_of(
+            all_of(*clauses),
+            all_of(*in_table, _piece(pieces[-1], reach._replace(fields=(NAME,), stems=False), starred)),
+        )
 
     def _qualified(self, field: str, word: Word) -> Clause:
         options = [self._filters.typed_value(field, word.text, word.quoted)]
@@ -127,15 +199,17 @@ def _piece(parts: tuple[str, ...], reach: _Reach, starred: bool) -> Clause:
     """One identifier, such as `customer_id`, in any of the fields."""
     joined = "".join(parts)
     options: list[Clause] = []
+    if reach.stems:
+        options.append(having(joined, reach.parts))
     for field in reach.fields:
+        if reach.stems and len(joined) > 3 and joined.endswith("s"):
+            options.append(Phrase(field, (joined[:-1],)))
         prefix = starred or (reach.prefixes and len(joined) >= _SHORTEST_PREFIX[field])
         options.append(Near(field, joined, prefix=True) if prefix else Phrase(field, (joined,)))
         if len(parts) > 1:
             options.append(Phrase(field, parts))
             if starred or (prefix and field == NAME):
                 options.append(all_of(Phrase(field, parts[:-1]), Near(field, parts[-1], prefix=True)))
-        if reach.prefixes and len(joined) > 3 and joined.endswith("s"):
-            options.append(Phrase(field, (joined[:-1],)))
         if reach.typos:
             options.append(_misspelt(field, joined))
             if len(parts) > 1:

@@ -329,3 +329,9 @@ def tagged_by_twins(db: Connection, tags: Collection[int]) -> list[int]:
     """The nodes that have one of the tags because a twin of theirs carries it."""
     sql = f"SELECT DISTINCT e.source FROM edges e WHERE e.target IN ?list AND e.role = {EdgeKind.TAG} AND {IS_COPY_SQL}"
     return db.column(sql, list(tags))
+
+
+def between(db: Connection, ids: Collection[int], relationship: str) -> list[tuple[int, int]]:
+    """(source, target) for the edges that join two of the nodes."""
+    sql = f"SELECT source, target FROM edges WHERE source IN ?list AND role = {EdgeKind.PLAIN} AND relationship = ?"
+    return [(one, other) for one, other in db.rows(sql, list(ids), relationship) if other in ids and other != one]

@@ -1,6 +1,6 @@
 """Reading timeseries aspects. `points` has a row for each point that is kept; the log holds its value."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from lakemark.model.records import Change
 from lakemark.store import log
@@ -55,3 +55,12 @@ def values_of(db: Connection, node: int) -> list[tuple[str, bytes]]:
     """(aspect, value) for all of a node's points, oldest first."""
     sql = "SELECT p.aspect, c.value FROM points p JOIN changes c ON c.revision = p.revision WHERE p.node = ?"
     return db.rows(f"{sql} ORDER BY p.revision", node)
+
+
+def newest(db: Connection, nodes: Collection[int], aspect: str) -> list[tuple[int, bytes]]:
+    """(node, value) for the newest point of each node that has one."""
+    sql = (
+        "SELECT n.id, c.value FROM nodes n CROSS JOIN changes c WHERE n.id IN ?list AND c.revision = (SELECT p.revision"
+        " FROM points p WHERE p.node = n.id AND p.aspect = ? ORDER BY p.time DESC, p.revision DESC LIMIT 1)"
+    )
+    return db.rows(sql, list(nodes), aspect)

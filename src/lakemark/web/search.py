@@ -54,7 +54,7 @@ def _search(call: Call, chosen: dict[str, tuple[str, ...]]) -> Search:
     criteria = tuple(Criterion(_FACETS[name][1], values) for name, values in fields.items())
     sort = (SortKey("name"),) if call.text("sort") == "name" else ()
     words, filter_ = call.text("q") or "", (criteria,) if criteria else ()
-    return Search(words, chosen["kind"], filter_, chosen["tag"], call.text("under"), sort, forgive_typos=True)
+    return Search(words, chosen["kind"], filter_, chosen["tag"], call.text("under"), sort, is_lenient=True)
 
 
 async def hit_cards(call: Call, found: Page) -> list[Card]:
@@ -73,7 +73,7 @@ async def _values(call: Call, name: str, found: Page, hits: Sequence[Card]) -> l
     # The index counts direct tags, while the filter takes effective ones.
     named = [*chosen[name], *(one.tag.urn for card in hits for one in card.tags), *(one.value for one in values)]
     tags = list(dict.fromkeys(named))[:_FACET_VALUES]
-    exact = replace(others, forgive_typos=False)
+    exact = replace(others, is_lenient=False)
     counts = await asyncio.gather(*(call.catalog.search.hits(call.caller, replace(exact, tags=(t,)), 0) for t in tags))
     counted = [FacetValue(tag, one.total) for tag, one in zip(tags, counts, strict=True) if one.total]
     return sorted(counted, key=lambda one: -one.count)
@@ -105,6 +105,7 @@ async def search(request: Call) -> Reply:
         under=labels.get(query.under or ""),
         hits=hits,
         total=found.total,
+        relaxed=found.relaxed,
         paging=paging,
         facets=[facet for facet in facets if facet[2]],
     )
@@ -112,7 +113,7 @@ async def search(request: Call) -> Reply:
 
 @get("/ui/suggest")
 async def suggest(request: Call) -> Reply:
-    query = Search(request.text("q") or "", forgive_typos=True)
+    query = Search(request.text("q") or "", is_lenient=True)
     found = await request.catalog.search.window(request.caller, query, 0, 8)
     suggestions = [
         {

@@ -47,11 +47,11 @@ async def search(
         tuple(SortKey(key.lstrip("-"), key.startswith("-")) for key in _names(sort)),
         tuple(_FACETS if facet is None else _names(facet)),
         include_removed=removed,
-        forgive_typos=True,
+        is_lenient=True,
     )
     page = await request.catalog.search.page(request.caller, query, limit, cursor)
     hits = [Hit(found.node.urn, found.node.name, found.node.kind, found.path) for found in page.entities]
-    return SearchResult(page.total, hits, page.facets, page.cursor)
+    return SearchResult(page.total, hits, page.facets, page.cursor, page.relaxed)
 
 
 def _names(values: list[str] | None) -> list[str]:

@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 
 from lakemark.catalog.lineage.impact import Impact
 from lakemark.formats.change_views import ChangeView
-from lakemark.model.queries import FacetValue
+from lakemark.model.queries import FacetValue, Relaxation
 from lakemark.model.verdicts import Verdict
 
 PROBLEM_TYPE = "application/problem+json"
@@ -52,6 +52,7 @@ class SearchResult(Struct):
     hits: list[Hit]
     facets: Annotated[dict[str, list[FacetValue]], Meta(description="Only the first page has facets.")]
     cursor: Annotated[str | None, Meta(description="For the next page; null on the last.")]
+    relaxed: Annotated[Relaxation | None, Meta(description="How the query was loosened, as it found too little.")]
 
 
 class EntityView(Struct, omit_defaults=True):

@@ -20,12 +20,13 @@ from lakemark.search.clauses import (
     Plan,
     Range,
     Terms,
+    Weight,
     all_of,
     any_of,
 )
 from lakemark.search.documents import keyword
 from lakemark.search.engine import Hits, Searcher
-from lakemark.search.fields import KIND, TEXT, WEAK, Fields
+from lakemark.search.fields import COLUMN_STEMS, KIND, TEXT, WEAK, Fields
 from lakemark.store.access_queries import DEFAULT_METALAKE_ID
 
 _DESCRIPTIONS = ("worded.description", "worded.editedDescription")
@@ -65,7 +66,13 @@ def search_as(authorizer: Authorizer, fields: Fields, search: Searcher, plan: Pl
         dependents = _kinds(*access.DEPENDENT_KINDS)
         found = search(Plan(all_of(match, dependents)), None).ids
         visible = any_of(all_of(_visible(permissions, near), Not(dependents)), _ids(authorizer.visible_ids(found)))
-    plan = structs.replace(plan, match=all_of(match, visible), tiers=tuple(map(scoped, plan.tiers)))
+    plan = structs.replace(
+        plan,
+        match=all_of(match, visible),
+        tiers=tuple(map(scoped, plan.tiers)),
+        weights=tuple(Weight(scoped(clause), score) for clause, score in plan.weights),
+        counted=tuple(map(scoped, plan.counted)),
+    )
     hits = search(plan, limit)
     if partly_hidden != NOTHING and (of_columns := tuple(name for name in plan.facets if name in fields.of_columns)):
         fully_visible = structs.replace(plan, match=all_of(plan.match, Not(partly_hidden)), facets=of_columns)
@@ -172,4 +179,5 @@ def _without_columns(leaf: Clause, fields: Fields) -> Clause:
     if isinstance(leaf, Phrase | Near) and leaf.field in (TEXT, WEAK):
         words = leaf.words if isinstance(leaf, Phrase) else (leaf.word,)
         return any_of(*(Phrase(field, words) for field in _DESCRIPTIONS))
-    return NOTHING if _field_of(leaf) in fields.of_columns else leaf
+    is_of_columns = _field_of(leaf) in fields.of_columns or (isinstance(leaf, Terms) and leaf.field == COLUMN_STEMS)
+    return NOTHING if is_of_columns else leaf

@@ -7,22 +7,17 @@ from collections.abc import Collection, Sequence
 import msgspec
 from msgspec import Struct
 
-from lakemark.catalog.access.search_filter import search_as
 from lakemark.catalog.core.entities import assemble
 from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.paging import Scrolls, Window
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.search.execution import Execution
 from lakemark.catalog.search.index_state import IndexState
-from lakemark.catalog.search.tag_clauses import tag_fields, tagged
 from lakemark.model import codec
 from lakemark.model.errors import Invalid
-from lakemark.model.queries import Facets, Search
+from lakemark.model.queries import Facets, Relaxation, Search
 from lakemark.model.records import Caller, Entity
-from lakemark.search.clauses import EVERYTHING, Not, Plan, all_of
 from lakemark.search.engine import Hits, Index, IndexFailure
-from lakemark.search.filter_plan import IS_REMOVED, FilterPlanner, containers_named
-from lakemark.search.text_plan import plan_text
-from lakemark.search.twins import combining
 
 # Most searches never ask for a second page, so a first page up to this size stores no scroll: its cursor
 # lists the hits that were shown, and the second page freezes all the others.
@@ -34,6 +29,8 @@ class Page(Struct):
     total: int
     facets: Facets
     cursor: str | None = None
+    # Only on a first page.
+    relaxed: Relaxation | None = None
 
 
 class _Cursor(Struct, array_like=True):
@@ -62,7 +59,6 @@ class _Cursor(Struct, array_like=True):
 class Searches:
     def __init__(self, executor: Executor, scrolls: Scrolls, index: IndexState) -> None:
         self._executor, self._scrolls, self._index = executor, scrolls, index
-        self._internal = tuple(entity.name for entity in executor.registry.entities.values() if entity.internal)
 
     async def window(
         self, caller: Caller, search: Search, start: int, count: int, aspects: Collection[str] | None = ()
@@ -72,7 +68,7 @@ class Searches:
 
         def read(snapshot: Snapshot) -> Page:
             hits = self._run(snapshot, index, search, start + count)
-            return Page(_entities(snapshot, hits.ids[start:], aspects), hits.total, hits.facets)
+            return Page(_entities(snapshot, hits.ids[start:], aspects), hits.total, hits.facets, None, hits.relaxed)
 
         return await self._executor.read(caller, read)
 
@@ -117,7 +113,7 @@ class Searches:
             shown = set(at.shown)
             ids = [id_ for id_ in hits.ids if id_ not in shown] if shown else hits.ids
             return (
-                Page(_entities(snapshot, ids[:limit], aspects), at.given + len(ids), hits.facets),
+                Page(_entities(snapshot, ids[:limit], aspects), at.given + len(ids), hits.facets, None, hits.relaxed),
                 ids[limit:],
                 snapshot.head(),
             )
@@ -141,34 +137,11 @@ class Searches:
         return page
 
     def _run(self, snapshot: Snapshot, index: Index, search: Search, limit: int | None) -> Hits:
-        named = {
-            *(urn for one in (search.filter, *search.also) for urn in containers_named(one)),
-            *([search.under] if search.under else []),
-        }
-        ids = {urn: node.id for urn, node in snapshot.by_urns(named).items()}
-        fields, sees_twins = self._index.documents.fields, snapshot.caller.sees_twins
-        filters = FilterPlanner(snapshot.registry, fields, ids, tag_fields(snapshot), sees_twins)
-        scope = all_of(
-            filters.kinds(search.kinds) if search.kinds else Not(filters.kinds(self._internal)),
-            EVERYTHING if search.include_removed else Not(IS_REMOVED),
-            *map(filters.filter, (search.filter, *search.also)),
-            *(tagged(snapshot, tags) for tags in (search.tags, search.also_tags) if tags),
-            filters.below([search.under]) if search.under else EVERYTHING,
-        )
-        sort, facets = filters.sort(search.sort), filters.facets(search.facets)
-        searcher = index.search if sees_twins else combining(index.search)
-
-        def attempt(typos: bool) -> Hits:
-            match, tiers = plan_text(filters, search.text, typos)
-            plan = Plan(all_of(match, scope), tiers, sort, facets, search.facet_values)
-            try:
-                return search_as(snapshot.authorizer, filters.fields, searcher, plan, limit)
-            except IndexFailure:
-                self._index.damaged.set()
-                raise
-
-        hits = attempt(typos=False)
-        return attempt(typos=True) if search.forgive_typos and search.text and not hits.total else hits
+        try:
+            return Execution(snapshot, index, self._index.documents.fields, search).run(limit)
+        except IndexFailure:
+            self._index.damaged.set()
+            raise
 
 
 def _entities(

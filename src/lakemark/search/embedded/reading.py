@@ -2,20 +2,33 @@
 
 from array import array
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 
 import tantivy
 from tantivy import FieldType, Occur, Order, Query
 
 from lakemark.model.queries import FacetValue, SortKey
-from lakemark.search.clauses import NOTHING, And, Clause, Not, Plan, Terms, all_of, narrowed, without_prefixes
+from lakemark.search.clauses import (
+    EVERYTHING,
+    NOTHING,
+    TIER_SCORE,
+    And,
+    Clause,
+    Not,
+    Plan,
+    Terms,
+    all_of,
+    narrowed,
+    without_prefixes,
+)
 from lakemark.search.documents import ID_MASK
 from lakemark.search.embedded.queries import IndexSnapshot, Queries, number_field
-from lakemark.search.engine import Hits
+from lakemark.search.engine import SCORED_HITS, Hits
 from lakemark.search.fields import KIND, NAME, URN, Fields
 
 # Long results are read in pieces, as every hit is a Python object while it is read.
 _PIECE = 50_000
+_LONGEST_SORTED_TIE = 200
 FACET_ESCAPE = "~"
 _TEXT_SORTS = {NAME: "sort_name", URN: "urn"}
 
@@ -39,29 +52,50 @@ class Reading:
         """Every pass over the matches costs about the same, so there are as few as can be."""
         clause = self._queries.pruned(plan.match)
         if clause == NOTHING:
-            return Hits([], 0, {name: [] for name in plan.facets})
+            return Hits([], 0, {name: [] for name in plan.facets}, [], [0] * len(plan.counted))
         match = self._queries.of(clause)
         facets = self._facets(match, plan.facets, plan.facet_values)
         if KIND in facets and len(facets[KIND]) < plan.facet_values:
             # Each document has one kind.
             total = sum(kind.count for kind in facets[KIND])
         else:
-            total = self._searcher.search(match, 1, count=True, order_by_field="rank").count  # type: ignore[attr-defined]
+            total = self._count(match)
         wanted = total if limit is None else min(limit, total)
-        ordered = self._sorted(match, plan.sort, wanted) if plan.sort else self._tiered(clause, plan.tiers, wanted)
-        return Hits(array("q", islice(ordered, wanted)), total, facets)
+        counts = [self._count(self._queries.of(all_of(self._queries.pruned(one), clause))) for one in plan.counted]
+        if plan.sort or not plan.tiers:
+            return Hits(array("q", islice(self._sorted(match, plan.sort, wanted), wanted)), total, facets, [], counts)
+        scored = self._tiered(clause, plan, wanted)
+        head = list(islice(scored, min(wanted, SCORED_HITS)))
+        ids = array("q", (id_ for id_, _ in chain(head, islice(scored, wanted - len(head)))))
+        return Hits(ids, total, facets, [score for _, score in head], counts)
 
-    def _tiered(self, match: Clause, tiers: tuple[Clause, ...], wanted: int) -> Iterator[int]:
-        seen: set[int] = set()
-        asked: set[Clause] = {NOTHING}
-        for tier in map(self._queries.pruned, tiers):
+    def _count(self, query: Query) -> int:
+        count: int = self._searcher.search(query, 1, count=True, order_by_field="rank").count  # type: ignore[attr-defined]
+        return count
+
+    def _tiered(self, match: Clause, plan: Plan, wanted: int) -> Iterator[tuple[int, float]]:
+        """Ids with their scores. In each tier, what has no weight comes last."""
+        queries, seen, asked = self._queries, set[int](), set[Clause]([NOTHING])
+        weights = [(clause, score) for one, score in plan.weights if (clause := queries.pruned(one)) != NOTHING]
+        weighed = Query.boolean_query([(Occur.Should, Query.const_score_query(queries.of(c), s)) for c, s in weights])
+        for above, tier in enumerate(map(queries.pruned, (*plan.tiers, EVERYTHING))):
             if tier not in asked:
                 asked.add(tier)
-                for id_ in self._ranked(self._queries.of(self._narrowed(match, tier)), wanted):
+                query, base = queries.of(self._narrowed(match, tier)), (len(plan.tiers) - above) * TIER_SCORE
+                unweighed = ((id_, 0.0) for id_ in self._ranked(query, wanted))
+                for id_, score in chain(self._by_score(query, weighed, wanted) if weights else (), unweighed):
                     if id_ not in seen:
                         seen.add(id_)
-                        yield id_
-        yield from (id_ for id_ in self._ranked(self._queries.of(match), wanted) if id_ not in seen)
+                        yield id_, base + score
+
+    def _by_score(self, query: Query, weighed: Query, wanted: int) -> Iterator[tuple[int, float]]:
+        """A long tie stays in the index's order, so that every page of the result agrees on it."""
+        both = _both(weighed, Query.const_score_query(query, 0))
+        hits = self._searcher.search(both, wanted + _LONGEST_SORTED_TIE, count=False).hits
+        ranks = self._searcher.fast_field_values("rank", [address for _, address in hits]) if hits else []
+        for score, tie in groupby(zip(hits, ranks, strict=True), key=lambda hit: hit[0][0]):
+            tied = [int(rank or 0) for _, rank in tie]
+            yield from ((rank & ID_MASK, score) for rank in (sorted(tied) if len(tied) < _LONGEST_SORTED_TIE else tied))
 
     def _narrowed(self, match: Clause, tier: Clause) -> Clause:
         """What has a whole name nearly always has its words too, and asking that is cheaper than listing prefixes."""

@@ -9,7 +9,7 @@ from msgspec import structs
 from lakemark.model import codec
 from lakemark.model.codec import Json
 from lakemark.search.documents import Document
-from lakemark.search.fields import CONTEXT, NAME, TEXT, URN, WEAK, Fields
+from lakemark.search.fields import COLUMN_STEMS, CONTEXT, NAME, STEMS, TEXT, URN, WEAK, Fields
 
 # Beside its documents an index holds these two notes, which are lost or restored together with them.
 POSITION, REBUILD = "position", "rebuild"
@@ -59,6 +59,7 @@ def definition(fields: Fields) -> Json:
         "keywords": {"type": "keyword", "ignore_above": TERM_CHARS},
         "sort_name": counted,
         **dict.fromkeys((NAME, TEXT, WEAK, CONTEXT), words),
+        **{name: {**words, "index_options": "docs"} for name in (STEMS, COLUMN_STEMS)},
         "worded": each(fields.worded, words),
         "facets": each(fields.facets, counted),
         "numbers": each(fields.numbers, {"type": "double"}),

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
 from lakemark.model.queries import FacetValue, SortKey
-from lakemark.search.clauses import Clause, Plan
+from lakemark.search.clauses import TIER_SCORE, Clause, Plan, Weight
 from lakemark.search.documents import ID_MASK
-from lakemark.search.engine import EngineFailure, Hits
+from lakemark.search.engine import SCORED_HITS, EngineFailure, Hits
 from lakemark.search.fields import NAME, URN, Fields
 from lakemark.search.opensearch.client import Client, Refusal
 from lakemark.search.opensearch.mapping import POSITION, REBUILD, key
@@ -49,6 +49,10 @@ def point_in_time(client: Client, index: str, keep_alive: str) -> Iterator[str]:
             client.send("DELETE", "/_search/point_in_time", {"pit_id": [pit]}, _SECONDS)
 
 
+def _scored(clause: Clause, score: float) -> Json:
+    return {"constant_score": {"filter": query(clause), "boost": score}}
+
+
 class Reading:
     """Of an index as it is at each request or, with `pit`, as it was at that point in time."""
 
@@ -59,10 +63,14 @@ class Reading:
         self._pit = pit
 
     def search(self, plan: Plan, limit: int | None) -> Hits:
-        match, *tiers = fitted((plan.match, *(() if plan.sort else plan.tiers)), self._all)
-        request = self._request(match, tiers, plan.sort)
+        tiers, weights = ((), ()) if plan.sort else (plan.tiers, plan.weights)
+        match, *rest = fitted((plan.match, *tiers, *(weight.clause for weight in weights)), self._all)
+        scores = [Weight(clause, weight.score) for clause, weight in zip(rest[len(tiers) :], weights, strict=True)]
+        request = self._request(match, rest[: len(tiers)], scores, plan.sort)
         size = _WINDOW if limit is None else min(limit, _WINDOW)
         facets = {str(n): self._facet(name, plan.facet_values) for n, name in enumerate(plan.facets)}
+        if plan.counted:
+            facets["counted"] = {"filters": {"filters": [*map(query, fitted(plan.counted, self._all))]}}
         first = {**request, "size": size, "track_total_hits": True, "aggs": facets}
         reply = self._ask(first)
         if size == limit or reply["hits"]["total"]["value"] <= size or self._pit is not None:
@@ -75,15 +83,14 @@ class Reading:
     def _all(self, clause: Clause) -> Sequence[int]:
         return self.search(Plan(clause), None).ids
 
-    def _request(self, match: Clause, tiers: list[Clause], sort: tuple[SortKey, ...]) -> Json:
+    def _request(self, match: Clause, tiers: list[Clause], weights: list[Weight], sort: tuple[SortKey, ...]) -> Json:
         matching: Json = {"filter": query(match), "must_not": _NOTES}
         order: list[Json] = [*map(self._order, sort)]
         if tiers:
-            # A hit scores as its best tier, and by nothing else.
-            scores = [
-                {"constant_score": {"filter": query(one), "boost": len(tiers) - n}} for n, one in enumerate(tiers)
-            ]
-            matching["should"] = {"dis_max": {"queries": scores}}
+            best = {
+                "dis_max": {"queries": [_scored(one, (len(tiers) - n) * TIER_SCORE) for n, one in enumerate(tiers)]}
+            }
+            matching["should"] = [best, *(_scored(*weight) for weight in weights)]
             order.append({"_score": "desc"})
         return {"query": {"bool": matching}, "sort": [*order, {"rank": "asc"}], "stored_fields": "_none_"}
 
@@ -107,6 +114,8 @@ class Reading:
             buckets = reply.get("aggregations", {}).get(str(n), {}).get("buckets", [])[: plan.facet_values]
             start = 0 if name in self._fields.facets else len(name) + 1
             facets[name] = [FacetValue(bucket["key"][start:], bucket["doc_count"]) for bucket in buckets]
+        counts = [one["doc_count"] for one in reply["aggregations"]["counted"]["buckets"]] if plan.counted else []
+        head = reply.get("hits", {}).get("hits", [])[:SCORED_HITS] if plan.tiers and not plan.sort else ()
         ids, wanted = array("q"), total if limit is None else min(limit, total)
         while page := reply.get("hits", {}).get("hits"):
             ids.extend(hit["sort"][-1] & ID_MASK for hit in page)
@@ -114,7 +123,7 @@ class Reading:
                 break
             size = min(wanted - len(ids), _WINDOW)
             reply = self._ask({**request, "size": size, "track_total_hits": False, "search_after": page[-1]["sort"]})
-        return Hits(ids, total, facets)
+        return Hits(ids, total, facets, [hit["sort"][0] for hit in head], counts)
 
     def _ask(self, request: Json) -> Json:
         path = "/_search" if self._pit else f"/{self._index}/_search"

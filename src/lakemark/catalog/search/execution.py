@@ -1,0 +1,90 @@
+"""Running one search: its scope, its text as strictly as finds something, and the order of its hits."""
+
+from array import array
+from functools import cached_property
+
+from lakemark.catalog.access.search_filter import search_as
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.search import signals
+from lakemark.catalog.search.tag_clauses import tag_fields, tagged
+from lakemark.model import urns
+from lakemark.model.queries import Relaxation, Search
+from lakemark.search import relevance
+from lakemark.search.clauses import EVERYTHING, Clause, Not, Plan, Terms, Weight, all_of
+from lakemark.search.documents import IS_ASSET, IS_INCIDENTAL
+from lakemark.search.engine import SCORED_HITS, Hits, Index
+from lakemark.search.fields import KIND, Fields
+from lakemark.search.filter_plan import IS_REMOVED, FilterPlanner, containers_named
+from lakemark.search.text_plan import TextPlan, TextPlanner
+from lakemark.search.twins import combining
+
+# A question can match a long text or two by chance.
+_ENOUGH_FOR_A_QUESTION = 5
+
+
+class Execution:
+    def __init__(self, snapshot: Snapshot, index: Index, fields: Fields, search: Search) -> None:
+        self._snapshot, self._search = snapshot, search
+        named = {urn for one in (search.filter, *search.also) for urn in containers_named(one)}
+        ids = {urn: node.id for urn, node in snapshot.by_urns({*named, *filter(None, [search.under])}).items()}
+        sees_twins = snapshot.caller.sees_twins
+        self._filters = FilterPlanner(snapshot.registry, fields, ids, tag_fields(snapshot), sees_twins)
+        self._searcher = index.search if sees_twins else combining(index.search)
+        self._text = TextPlanner(self._filters, search.text)
+        self._weights: tuple[Weight, ...] | None = None
+
+    def run(self, limit: int | None) -> Hits:
+        search, text = self._search, self._text
+        hits = self._attempt(text.every_word(parts=search.is_lenient), limit, None)
+        if not hits.total and (search.forgive_typos or search.is_lenient) and (plan := text.with_typos()):
+            hits = self._attempt(plan, limit, "typos")
+        is_enough = hits.total >= (_ENOUGH_FOR_A_QUESTION if text.is_question else 1)
+        if not is_enough and search.is_lenient and (plan := text.some_words(urns.COLUMN in search.kinds)):
+            hits = max(hits, self._attempt(plan, limit, "some words"), key=lambda found: found.total)
+        return hits
+
+    def _attempt(self, text: TextPlan, limit: int | None, relaxed: Relaxation | None) -> Hits:
+        search, filters = self._search, self._filters
+        is_ranked = bool(text.stems) and not search.sort and limit != 0
+        sort, facets = filters.sort(search.sort), filters.facets(search.facets)
+        weights = self._weights_of(text.stems) if is_ranked else ()
+        plan = Plan(all_of(text.match, self._scope), text.tiers, sort, facets, search.facet_values, weights)
+        # The same hits are reordered for every page, however short it is.
+        hits = self._ask(plan, max(limit, SCORED_HITS) if is_ranked and limit else limit)
+        if is_ranked:
+            head = signals.reordered(self._snapshot, hits.ids, hits.scores)
+            hits.ids = (array("q", head) + array("q", hits.ids[len(head) :]))[:limit]
+        hits.relaxed = relaxed if hits.total else None
+        return hits
+
+    def _weights_of(self, stems: tuple[str, ...]) -> tuple[Weight, ...]:
+        """Rarity is counted among the assets that the caller sees. With one word it makes no difference."""
+        if self._weights is None and len(stems) == 1:
+            self._weights = relevance.weights(stems, [1], 10)
+        elif self._weights is None:
+            assets = all_of(Terms("keywords", (IS_ASSET,)), Not(IS_REMOVED))
+            found = self._ask(Plan(assets, counted=tuple(map(relevance.scoring, stems))), 0)
+            self._weights = relevance.weights(stems, found.counts, found.total)
+        return self._weights
+
+    def _ask(self, plan: Plan, limit: int | None) -> Hits:
+        return search_as(self._snapshot.authorizer, self._filters.fields, self._searcher, plan, limit)
+
+    @cached_property
+    def _scope(self) -> Clause:
+        search, filters = self._search, self._filters
+        internal = tuple(entity.name for entity in self._snapshot.registry.entities.values() if entity.internal)
+        return all_of(
+            filters.kinds(search.kinds) if search.kinds else Not(filters.kinds(internal)),
+            EVERYTHING if search.include_removed else Not(IS_REMOVED),
+            Not(Terms("keywords", (IS_INCIDENTAL,))) if search.is_lenient and not self._names_kind else EVERYTHING,
+            *map(filters.filter, (search.filter, *search.also)),
+            *(tagged(self._snapshot, tags) for tags in (search.tags, search.also_tags) if tags),
+            filters.below([search.under]) if search.under else EVERYTHING,
+        )
+
+    @property
+    def _names_kind(self) -> bool:
+        search, find = self._search, self._filters.fields.find
+        filtered = (find(criterion.field) for group in search.filter for criterion in group)
+        return bool(search.kinds) or "urn:li:" in search.text or KIND in (*filtered, *map(find, self._text.fields))

@@ -15,12 +15,13 @@ from tests.support.opensearch import shared_opensearch
 from tests.support.server import Server
 
 os.environ["DATAHUB_TELEMETRY_ENABLED"] = "false"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
 
-HEAVY_FIXTURES = {"new_postgres", "mariadb", "opensearch"}
+HEAVY_FIXTURES = {"new_postgres", "mariadb", "mysql", "opensearch"}
 HEAVY_FILE = re.compile(r"^pytestmark = .*\bpytest\.mark\.heavy\b", re.MULTILINE)
 POSTGRES, OPENSEARCH = (pytest.param(name, marks=pytest.mark.heavy) for name in ("postgres", "opensearch"))
 
@@ -107,6 +108,12 @@ def pagila(new_postgres, public_data):
 @pytest.fixture(scope="session")
 def mariadb():
     with databases.running_mariadb() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    with databases.running_mysql() as started:
         yield started
 
 

@@ -1,6 +1,8 @@
 """Real databases to crawl, and short ways to crawl them."""
 
 import getpass
+import json
+import os
 import re
 import secrets
 import shutil
@@ -73,11 +75,45 @@ def column_urn(table, name):
     return f"urn:li:schemaField:({table},{name})"
 
 
+def warnings_of(job):
+    return {one["table"]: one["message"] for one in job["report"]["warnings"]}
+
+
+def columns_of(site, table):
+    """Their types, by name."""
+    return {field["fieldPath"]: field["nativeDataType"] for field in site.aspect(table, "schemaMetadata")["fields"]}
+
+
+def points_of(site, table, aspect):
+    """Newest first."""
+    asked = {"urn": table, "entity": "dataset", "aspect": aspect}
+    reply = ok(site.post("/aspects?action=getTimeseriesAspectValues", asked))
+    return [json.loads(one["aspect"]["value"]) for one in reply["value"]["values"]]
+
+
+def tag_as_pii(site, urn):
+    site.post("/api/metalakes/default/tags", {"name": "pii", "properties": {"propagate": "true"}})
+    ok(site.post("/v1/tags", {"urn": urn, "add": ["pii"]}))
+
+
+def pii_columns(site, table):
+    tagged = (name for name in columns_of(site, table) if ok(site.get("/v1/tags", urn=column_urn(table, name)))["tags"])
+    return list(tagged)
+
+
+def assert_crawling_again_adds_nothing(site, system):
+    head = site.head()
+    crawl(site, system)
+    assert site.head() == head
+
+
 class MariaDb:
+    """Or MySQL."""
+
     PASSWORD = "s3same/ñ@42"
 
-    def __init__(self, port, socket):
-        self.port, self._socket = port, socket
+    def __init__(self, port, socket, platform):
+        self.port, self._socket, self.platform = port, socket, platform
 
     def connect(self, database=None):
         import pymysql
@@ -100,30 +136,44 @@ class MariaDb:
         return name
 
     def url(self, name, password=PASSWORD):
-        return f"mariadb://{name}:{password.replace('/', '%2F').replace('@', '%40')}@127.0.0.1:{self.port}/{name}"
+        return (
+            f"{self.platform}://{name}:{password.replace('/', '%2F').replace('@', '%40')}@127.0.0.1:{self.port}/{name}"
+        )
 
 
 @contextmanager
 def running_mariadb():
     if not shutil.which("mariadb-install-db"):
         pytest.skip("needs MariaDB's server")
+    install = ("mariadb-install-db", "--auth-root-authentication-method=normal", "--skip-test-db")
+    with _running(install, (shutil.which("mariadbd") or "/usr/sbin/mariadbd",), "--innodb-log-file-size=8M") as started:
+        yield MariaDb(*started, "mariadb")
+
+
+@contextmanager
+def running_mysql():
+    if not (prefix := os.environ.get("LAKEMARK_TEST_MYSQL_PREFIX")):
+        pytest.skip("needs MySQL 9; LAKEMARK_TEST_MYSQL_PREFIX names its folder")
+    program, light = (
+        f"{prefix}/bin/mysqld",
+        ("--innodb-redo-log-capacity=8M", "--skip-log-bin", "--performance-schema=0"),
+    )
+    with _running((program, "--initialize-insecure"), (program, "--mysqlx=0"), *light) as started:
+        yield MariaDb(*started, "mysql")
+
+
+@contextmanager
+def _running(install, serve, *options):
     # A socket's path has to be short.
     with TemporaryDirectory() as folder:
         port, socket, log = free_port(), Path(folder, "socket"), Path(folder, "log")
-        common = (
-            "--no-defaults",
-            f"--datadir={folder}/data",
-            f"--user={getpass.getuser()}",
-            "--innodb-log-file-size=8M",
-        )
-        first = ("--auth-root-authentication-method=normal", "--skip-test-db")
-        subprocess.run(("mariadb-install-db", *common, *first), capture_output=True, check=True)
+        common = ("--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}", *options)
+        subprocess.run((install[0], *common, *install[1:]), capture_output=True, check=True)
         listening = ("--bind-address=127.0.0.1", f"--port={port}", f"--socket={socket}", "--skip-name-resolve")
-        program = shutil.which("mariadbd") or "/usr/sbin/mariadbd"
-        with subprocess.Popen((program, *common, *listening, f"--log-error={log}")) as process:
+        with subprocess.Popen((serve[0], *common, *serve[1:], *listening, f"--log-error={log}")) as process:
             try:
                 wait_until(lambda: process.poll() is not None or socket.exists())
                 assert process.poll() is None, log.read_text()
-                yield MariaDb(port, str(socket))
+                yield port, str(socket)
             finally:
                 process.kill()

@@ -148,6 +148,9 @@ def test_a_bad_csv_shows_its_error_by_line_and_a_database_is_tested_and_crawled(
         expect(tab.locator("tbody .name")).to_have_text(["orders", "refunds"])
 
         tab.goto("/ui/sources#open-register")
+        tab.get_by_label("Engine").select_option("url")
+        submit(tab, "Test", url=f"sqlite:///{tmp_path / 'shop.db'}")
+        expect(tab.get_by_role("alert")).to_have_text("Connected.")
         tab.get_by_label("Engine").select_option("sqlite")
         submit(tab, "Test", database=str(tmp_path / "shop.db"))
         expect(tab.get_by_role("alert")).to_have_text("Connected.")

@@ -12,8 +12,8 @@ from lakemark.cli.gate import FailOnOption, Format, FormatOption, report_for
 from lakemark.cli.job_progress import progress_bar, wait_for
 from lakemark.cli.output import complain, counted, print_json, say
 from lakemark.model import limits
-from lakemark.model.addresses import parse_url
 from lakemark.model.codec import Json
+from lakemark.sources.registry import default_name, parse_url
 
 PASSWORD_VARIABLE = "LAKEMARK_SOURCE_PASSWORD"
 _UNITS = {"m": 60, "h": 3600, "d": 86_400}
@@ -43,7 +43,7 @@ def crawl(
         raise typer.BadParameter("a dry run sets no schedule", param_hint="--every")
     output = report_for(dry_run, fail_on, format_, as_json)
     seconds, client = _seconds(every), Client(url)
-    system = target if source is None else name or parse_url(source).name
+    system = target if source is None else name or default_name(parse_url(source))
     if source is not None and not dry_run:
         client.post("/v1/databases", {"url": source, "name": system, "instance": instance, "env": env})
     if every is not None:
@@ -73,7 +73,7 @@ def crawl(
 def with_password(source: str) -> str:
     """It has no flag, as other users can read a process's arguments."""
     address, password = parse_url(source), os.environ.get(PASSWORD_VARIABLE)
-    if not password or address.password or address.platform == "sqlite":
+    if not password or address.password or not address.host:
         return source
     return f"{source.strip()}{'&' if '?' in source else '?'}{urlencode({'password': os.fsencode(password)})}"
 

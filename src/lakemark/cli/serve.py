@@ -29,7 +29,7 @@ WebhookAllow = Annotated[
 ]
 CrawlFolders = Annotated[
     list[Path] | None,
-    _option("crawl-folder", "A folder whose SQLite files may be crawled.", exists=True, file_okay=False),
+    _option("crawl-folder", "A folder whose files may be crawled.", exists=True, file_okay=False),
 ]
 CrawlAllow = Annotated[
     list[str] | None, _option("crawl-allow", "A host or network that may be crawled. Without any, all may be.")

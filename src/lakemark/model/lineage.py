@@ -30,6 +30,8 @@ class QueryLineage:
     untraced: dict[str, str] = field(default_factory=dict)
     # Whether `columns` lacks some, as the query takes `*` from a table whose columns are not known.
     is_partial: bool = False
+    # By column of the result, the one that it is an unchanged copy of.
+    copies: dict[str, TracedColumn] = field(default_factory=dict)
 
 
 def lineage_aspects(urn: str, traced: QueryLineage, urn_of: Callable[[Any], str], type_: str) -> dict[str, Json]:

@@ -20,7 +20,7 @@ class Settings:
     # librdkafka's settings, as name=value. May hold a password.
     kafka_options: tuple[str, ...] = field(default=(), repr=False)
     webhook_allow: tuple[str, ...] = ()
-    # Where the SQLite files that may be crawled are.
+    # Where the files that may be crawled are.
     crawl_folders: tuple[Path, ...] = ()
     # If any, the only hosts and networks that crawls may connect to.
     crawl_allow: tuple[str, ...] = ()

@@ -1,1 +1,1 @@
-"""Reading the databases that are crawled. Importing a module here loads SQLAlchemy or sqlglot, which is slow."""
+"""Reading the sources that are crawled. Drivers and sqlglot are slow to load, so only a crawl imports them."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from typing import IO, Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import msgspec
 from litestar import get, post
@@ -69,7 +69,11 @@ async def source(request: Call) -> Reply:
 
 def _url(form: Form) -> str:
     """From its parts, so that the password has a field that hides it."""
-    engine, place = form.required("engine"), form.required("database")
+    if (engine := form.required("engine")) == "url":
+        url, given = form.required("url"), {"user": form.text("user"), "password": form.raw("password")}
+        query = urlencode({name: value for name, value in given.items() if value})
+        return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
+    place = form.required("database")
     if engine == "sqlite":
         return f"sqlite:///{place}"
     user, password = (quote(part, safe="") for part in (form.text("user"), form.raw("password")))

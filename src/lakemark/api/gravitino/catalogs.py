@@ -17,7 +17,7 @@ from lakemark.catalog.assets.availability import AVAILABILITY
 from lakemark.catalog.assets.lifecycle import Alteration
 from lakemark.model import json_fields
 from lakemark.model.access import SYSTEM_KINDS
-from lakemark.model.addresses import ConnectionFailed, UnsupportedDatabase, address_of
+from lakemark.model.addresses import ConnectionFailed, UnsupportedDatabase
 from lakemark.model.bodies import one_of
 from lakemark.model.codec import Json
 from lakemark.model.descriptions import properties_of
@@ -172,7 +172,7 @@ async def test_connection(call: Call) -> Json:
             if tested.node.kind in SYSTEM_KINDS:
                 await call.catalog.crawls.test(call.caller, tested.node.urn, tested.properties)
             else:
-                await call.catalog.crawls.test_new(call.caller, tested.node.urn, address_of(tested.properties))
+                await call.catalog.crawls.test_properties(call.caller, tested.node.urn, tested.properties)
             return {}
     except UnsupportedDatabase as error:
         raise Unsupported(str(error)) from None

@@ -11,11 +11,11 @@ from lakemark.catalog.core.identity import Home
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import codec, urns
 from lakemark.model.access import SYSTEM_KINDS
-from lakemark.model.addresses import address_if_any
 from lakemark.model.descriptions import properties_of
 from lakemark.model.minting import OTHER_NAMES, SETTINGS
 from lakemark.model.records import Node, State, Stored
 from lakemark.model.twins import is_twin
+from lakemark.sources.registry import address_if_any, connector_of, default_name
 from lakemark.store import nodes
 
 
@@ -53,7 +53,7 @@ class _System:
         """Where the names of its tables do not say which database they are in."""
         if self.home.minter.platform == EXTERNAL:
             return self.home.system.urn
-        return self.address.name if self.address and self.address.platform == "sqlite" else None
+        return default_name(self.address) if self.address and not connector_of(self.address).is_plainly_named else None
 
     def plain_name(self, name: str, table: Node, parent: Node) -> str:
         """`name` is that in the URN, which a crawled table keeps when it is renamed."""

@@ -20,13 +20,13 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import urns
 from lakemark.model.access import SYSTEM_KINDS, Right
-from lakemark.model.addresses import address_of
 from lakemark.model.descriptions import properties_of
 from lakemark.model.errors import Invalid
 from lakemark.model.locations import PLAINLY_NAMED, Location, server_name, servers_meant
 from lakemark.model.minting import OTHER_NAMES, SETTINGS, Minter, event_urn, former_urn, plain_urn
 from lakemark.model.placement import ALIASES, clean_name, plain_segment
 from lakemark.model.records import Node, State, Stored
+from lakemark.sources.registry import address_of, connector_of
 from lakemark.store import aspects, nodes, roles
 
 # On what a crawl has found, and so on all that a later one may delete.
@@ -54,6 +54,10 @@ class Home:
     instances: list[str] = field(default_factory=list)
     # Each (platform, server) that leads events to it. Its own address comes first.
     places: list[tuple[str, str]] = field(default_factory=list)
+    # Whether its tables are also known by URNs with no platform instance.
+    is_plainly_named: bool = False
+    # During a crawl, the URNs of the tables that are known by where their files are.
+    stored_at: dict[Path, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, stored: Stored) -> "Home":
@@ -64,8 +68,9 @@ class Home:
             if (address := address_of(properties_of(stored))).dialect in DEPTHS:
                 home.dialect, home.database = address.dialect, address.database
                 home.servers = [server_name(address.host, address.port), *home.servers]
-            if address.platform == "postgres" and home.minter.database is None:
-                home.minter = replace(home.minter, database=address.database)
+            connector = connector_of(address)
+            home.is_plainly_named = connector.is_plainly_named
+            home.minter = replace(home.minter, database=home.minter.database or connector.database(address))
         platform = home.dialect or home.minter.platform
         home.places = list(dict.fromkeys(place for one in home.servers for place in servers_meant(one, platform)))
         return home
@@ -82,7 +87,9 @@ class Home:
 
     def urns_of(self, kind: str, path: Path) -> list[str]:
         """Its own URN for a path, and then those that DataHub's connectors would use."""
-        instances = [*map(urns.escape, self.instances), *([""] if self.dialect else [])]
+        if path in self.stored_at:
+            return self.stored_at[path]
+        instances = [*map(urns.escape, self.instances), *([""] if self.is_plainly_named else [])]
         minters = [self.minter, *(replace(self.minter, instance=name, is_bare=False) for name in instances)]
         return list(dict.fromkeys(_mint(minter, kind, path) for minter in minters))
 
@@ -184,6 +191,8 @@ class Resolver:
             own = (node for urn in spelt[at] if (node := named.get(urn)) and node.urn not in by_events[at])
             # An event's URN counts once it is an alias. Otherwise it is a stand-in's, which is merged afterwards.
             adopted = (node for urn in by_events[at] if (node := named.get(urn)) and node.urn != urn)
+            if wishes[at].path in home.stored_at:
+                return [node for node in own if may_take(node, "", True)]
             return [
                 *(n for n in own if may_take(n, spelt[at][0], False)),
                 *(n for n in adopted if may_take(n, "", True)),

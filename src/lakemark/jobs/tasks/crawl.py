@@ -18,10 +18,12 @@ from lakemark.catalog.lineage.gate import Gate
 from lakemark.jobs.tasks.task import Task
 from lakemark.model import limits
 from lakemark.model.addresses import Address, ConnectionFailed
-from lakemark.model.errors import Conflict, KeyUnavailable
+from lakemark.model.errors import Conflict, InvalidValue, KeyUnavailable, TooLarge, clip
 from lakemark.model.records import Node
 from lakemark.model.source_tables import SourceDatabase, SourceTable
 from lakemark.model.verdicts import nothing_to_check
+from lakemark.sources.reading import read_source
+from lakemark.sources.registry import connector_of
 from lakemark.store import jobs
 
 # Tables and columns in one transaction, for which other writers wait.
@@ -59,12 +61,14 @@ class CrawlTask(Task):
             # Waiting for the key would hold up every other crawl.
             raise ConnectionFailed(str(error)) from None
         database = self._introspect(address)
-        identity = self._read(lambda snapshot: CrawlIdentity(snapshot, system, database, not settings.dry_run))
+        identity = self._read(
+            lambda snapshot: CrawlIdentity(snapshot, system, connector_of(address), database, not settings.dry_run)
+        )
         schemas = [(name, comment) for name, comment in database.schemas.items() if identity.shows((name,))]
         tables = [
             table for table in database.tables if identity.shows(table.key) and identity.shows(table.whole or table.key)
         ]
-        report = self.state.report = reports.summary(identity, len(schemas), tables)
+        report = self.state.report = reports.summary(identity, len(schemas), tables, database.unlisted)
         gone = self._gone(identity, settings)
         if report.needs_force and not (settings.force or settings.dry_run):
             self._save_progress()
@@ -90,7 +94,7 @@ class CrawlTask(Task):
             self._judge(identity, tables, [*gone, *columns])
         else:
             for chunk in _chunks(narrowed):
-                self._edit(partial(apply.store_tables, identity=identity, tables=chunk))
+                self._store_chunk(identity, chunk)
             for doomed in (gone, [node for node in identity.missing if node.kind == "container"]):
                 for some in in_batches(doomed, _CHUNK_ROWS):
                     self._edit(partial(apply.remove, doomed=some))
@@ -137,18 +141,32 @@ class CrawlTask(Task):
         changes.sort(key=lambda one: not (one.dropped and one.has_new_columns))
         by_key, later = {one.table.key: one for one in changes}, {one.table.key for one in narrowed}
         for chunk in _chunks(one.table for one in changes):
-            for table in chunk:
+            news = [table for table in chunk if by_key[table.key].is_news and table.key not in later]
+            self._store_chunk(identity, [] if self.settings.dry_run else news)
+            for table in (table for table in chunk if table.is_described):
                 self.state.count(by_key[table.key].outcome, table.label)
             self.state.progress = round(_TRACED + (_STORED - _TRACED) * self.state.seen / len(tables), 4)
-            news = [table for table in chunk if by_key[table.key].is_news and table.key not in later]
-            self._edit(None if self.settings.dry_run else partial(apply.store_tables, identity=identity, tables=news))
-        return [one.table for one in narrowed], [column for one in changes for column in one.dropped]
+        return [one.table for one in narrowed], [
+            column for one in changes if one.table.is_described for column in one.dropped
+        ]
+
+    def _store_chunk(self, identity: CrawlIdentity, tables: Sequence[SourceTable]) -> None:
+        """A table that the catalog refuses, as for a name that is too long, is named and does not stop the others."""
+        if not tables:
+            self._save_progress()
+            return
+        try:
+            self._edit(partial(apply.store_tables, identity=identity, tables=tables))
+        except (InvalidValue, TooLarge) as error:
+            if len(tables) == 1:
+                tables[0].leave_out(clip(str(error), 600))
+                reports.add_warning(self.state.report, tables[0])
+            else:
+                self._store_chunk(identity, tables[: len(tables) // 2])
+                self._store_chunk(identity, tables[len(tables) // 2 :])
 
     def _introspect(self, address: Address) -> SourceDatabase:
         """On another thread, so that a database that hangs holds up neither a shutdown nor later crawls."""
-        from lakemark.sources.introspection import introspect
-        from lakemark.sources.sql.views import Tracer
-
         heard = time.monotonic()
 
         def advance(stage: str, start: float, end: float, share: float) -> None:
@@ -157,16 +175,8 @@ class CrawlTask(Task):
             heard = time.monotonic()
             self.state.stage, self.state.progress = stage, round(start + (end - start) * share, 4)
 
-        def read() -> SourceDatabase:
-            found = introspect(address, partial(advance, "reading", 0, _READ))
-            tracer = Tracer(address.dialect, found.tables)
-            views = [table for table in found.tables if table.kind != "table" and table.is_described]
-            for number, view in enumerate(views):
-                advance("tracing views", _READ, _TRACED, number / len(views))
-                tracer.trace(view)
-            return found
-
-        future = in_background(read)
+        reading, tracing = partial(advance, "reading", 0, _READ), partial(advance, "tracing views", _READ, _TRACED)
+        future = in_background(partial(read_source, address, reading, tracing))
         while not wait([future], _SAVE_SECONDS).done:
             self._save_progress()
             if time.monotonic() - heard > limits.SOURCE_SILENCE_SECONDS:

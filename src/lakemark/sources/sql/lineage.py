@@ -36,6 +36,7 @@ def trace(sql: str, dialect: str, find_table: FindTable, names: Sequence[str] | 
         frozenset(tracer.read - direct),
         {name: value.problem for name, value in named.items() if value.problem},
         names is None and any(column.tables for column in columns),
+        {name: value.copy_of for name, value in named.items() if value.copy_of},
     )
 
 
@@ -64,7 +65,7 @@ def _guess(sql: str, find_table: FindTable, names: Sequence[str], problem: str) 
     words, has_star = {part.casefold() for parts in dotted for part in parts}, re.search(r"(?<!\()\*", sql)
     found = [table for table in map(find_table, dict.fromkeys(dotted)) if table.key and table.columns]
     sources = frozenset(
-        (key, name) for key, columns in found for name in columns or () if has_star or name.casefold() in words
+        (key, name) for key, columns, _ in found for name in columns or () if has_star or name.casefold() in words
     )
     return QueryLineage(
         list(dict.fromkeys(table.key for table in found)),

@@ -26,6 +26,8 @@ class Table(NamedTuple):
     key: Hashable
     # None if they are not known.
     columns: Sequence[str] | None
+    # Where the fields of its structs are columns too: the name of the one at a path such as `address.city`.
+    find_field: Callable[[str], str | None] | None = None
 
 
 # Is given the parts of a table's name, as the database would store them.
@@ -42,6 +44,7 @@ class QueryTracer:
         self.tables: dict[Hashable, None] = {}
         # Every column that the query reads, for whatever purpose.
         self.read: set[TracedColumn] = set()
+        self._field_finders: dict[Hashable, Callable[[str], str | None] | None] = {}
 
     def query(self, node: exp.Expr, outer: Scope | None = None) -> Relation:
         scope = Scope(outer)
@@ -203,13 +206,13 @@ class QueryTracer:
             for name, cte in one.ctes.items():
                 if name == parts[0] or (not self._is_exact and name.casefold() == parts[0].casefold()):
                     return cte
-        key, columns = self._find_table(tuple(parts))
+        key, columns, find_field = self._find_table(tuple(parts))
         if key is None:
             return Relation([Column(None, Value())])
-        self.tables[key] = None
+        self.tables[key], self._field_finders[key] = None, find_field
         if columns is None:
             return Relation([Column(None, Value(), (key,))])
-        return Relation([Column(name, Value(frozenset([(key, name)]))) for name in columns])
+        return Relation([Column(name, Value(frozenset([(key, name)]), None, (key, name))) for name in columns])
 
     def _function(self, node: exp.Expr, scope: Scope, names: list[str]) -> Relation:
         """Every column that a function returns is computed from all of its arguments."""
@@ -260,7 +263,7 @@ class QueryTracer:
                 waiting += _named_windows(one)
         value = combined(found)
         self.read |= value.sources
-        return value
+        return value if isinstance(node.unalias(), exp.Column) else value._replace(copy_of=None)
 
     def _item(self, qualifier: Sequence[str], scope: Scope) -> Relation | None:
         found = (one.item(qualifier, ignore_case) for one, ignore_case in self._lookups(scope))
@@ -277,21 +280,30 @@ class QueryTracer:
             if (relation := self._item(parts[:at], scope)) and (
                 column := relation.find(parts[at]) or relation.guess(parts[at])
             ):
-                return column.value
+                return self._field(column.value, parts[at + 1 :])
         name = parts[0]
         for one, ignore_case in self._lookups(scope):
             if column := one.joined.find(name, ignore_case):
-                return column.value
+                return self._field(column.value, parts[1:])
         if name.casefold() in scope.aliases:
             # Where a table's columns are not known, it can have one of that name too.
-            return combined([scope.aliases[name.casefold()], *(c.value for c in [scope.joined.guess(name)] if c)])
+            return combined(
+                [scope.aliases[name.casefold()], *(c.value for c in [scope.joined.guess(name)] if c)]
+            )._replace(copy_of=None)
         if row := self._item(parts, scope):
             return row.row
         if column := next(filter(None, (one.joined.guess(name) for one in scope.outwards())), None):
-            return column.value
+            return self._field(column.value, parts[1:])
         if not must_exist or parts[-1].casefold() in _SYSTEM_COLUMNS:
             return Value()
         return self._untraced(scope.joined, f'no table has the column "{".".join(parts)}"')
+
+    def _field(self, value: Value, path: Sequence[str]) -> Value:
+        """Of a struct. Where the field is no column of its own, it is computed from the struct."""
+        key, name = value.copy_of or (None, "")
+        if path and (find := self._field_finders.get(key)) and (field := find(".".join([name, *path]))):
+            return Value(frozenset([(key, field)]), None, (key, field))
+        return value._replace(copy_of=None) if path else value
 
     def _untraced(self, relation: Relation, problem: str) -> Value:
         self.read |= relation.row.sources

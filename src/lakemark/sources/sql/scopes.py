@@ -14,10 +14,14 @@ class Value(NamedTuple):
     sources: frozenset[TracedColumn] = frozenset()
     # Why the sources are only a guess.
     problem: str | None = None
+    # The column that it is, unchanged. If that is a struct, it has the same fields.
+    copy_of: TracedColumn | None = None
 
 
 def combined(values: Iterable[Value]) -> Value:
     listed = list(values)
+    if len(listed) == 1:
+        return listed[0]
     sources = frozenset[TracedColumn]().union(*(value.sources for value in listed))
     return Value(sources, next((value.problem for value in listed if value.problem), None))
 
@@ -31,7 +35,8 @@ class Column(NamedTuple):
 
     def named(self, name: str) -> "Column":
         own = frozenset((table, name) for table in self.tables)
-        return Column(name, self.value._replace(sources=self.value.sources | own))
+        copy_of = next(iter(own)) if len(own) == 1 and self.value == Value() else None
+        return Column(name, Value(self.value.sources | own, self.value.problem, copy_of))
 
 
 @dataclass
@@ -55,7 +60,7 @@ class Relation:
     @property
     def row(self) -> Value:
         """Of all columns together."""
-        value = combined(column.value for column in self.columns)
+        value = combined(column.value for column in self.columns)._replace(copy_of=None)
         is_open = any(column.tables for column in self.columns)
         return value._replace(problem="it reads all of a table whose columns are not known") if is_open else value
 

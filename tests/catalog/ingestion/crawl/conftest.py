@@ -19,6 +19,13 @@ def alter(sources):
 
 
 @pytest.fixture
+def crawler(tmp_path, sources):
+    """An empty catalog that may crawl `sources`."""
+    with open_site(tmp_path / "data", crawl_folders=(sources,)) as site:
+        yield site
+
+
+@pytest.fixture
 def shop(tmp_path, sources, alter, request):
     """A catalog that has crawled shop.db. Given the parameter "postgres", it is stored there."""
     database = request.getfixturevalue("new_postgres")() if getattr(request, "param", None) == "postgres" else None

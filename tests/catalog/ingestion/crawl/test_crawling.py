@@ -101,7 +101,7 @@ def test_views_that_cannot_be_read_are_reported_and_the_rest_is_crawled(shop, al
     warnings = {one["table"]: one["message"] for one in job["report"]["warnings"]}
     assert warnings.keys() == {"main.broken", "main.odd"}
     assert "not traced: b: the SQL cannot be parsed" in warnings["main.odd"]
-    assert (job["examples"]["added"], shop.depths(shop_urn("odd"))) == (["main.odd"], {})
+    assert (job["examples"]["added"], shop.depths(shop_urn("odd"))) == (["main.odd"], {shop_urn("notes"): 1})
 
 
 @on_both

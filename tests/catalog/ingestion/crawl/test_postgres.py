@@ -101,13 +101,13 @@ def test_a_crawled_database_is_a_gravitino_catalog(site, new_postgres):
 
 
 def test_a_crawl_that_fails_half_way_deletes_nothing(lite, new_postgres, monkeypatch):
-    from lakemark.sources import introspection
+    from lakemark.sources.connectors import postgres
 
     url = new_postgres()
     postgres_rows(url, "CREATE SCHEMA a; CREATE TABLE a.kept (x int, y int); CREATE TABLE a.gone (); CREATE TABLE z ()")
     crawl(lite, register(lite, url, name="db"))
     postgres_rows(url, "DROP TABLE a.gone; ALTER TABLE a.kept DROP y")
-    head, describe = lite.head(), introspection._describe
+    head, describe = lite.head(), postgres._describe
 
     def describe_and_lose_the_connection(*arguments):
         describe(*arguments)
@@ -115,7 +115,7 @@ def test_a_crawl_that_fails_half_way_deletes_nothing(lite, new_postgres, monkeyp
         postgres_rows(url, f"SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE {ours}")
 
     with monkeypatch.context() as patch:
-        patch.setattr(introspection, "_describe", describe_and_lose_the_connection)
+        patch.setattr(postgres, "_describe", describe_and_lose_the_connection)
         assert "cannot read postgresql://" in crawl(lite, "db", "failed")["errors"][0]["message"]
     assert lite.head() == head
     job = crawl(lite, "db")

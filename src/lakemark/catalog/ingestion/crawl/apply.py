@@ -13,7 +13,7 @@ from lakemark.catalog.ingestion.crawl import aspects as stating
 from lakemark.catalog.ingestion.crawl.identity import CrawlIdentity
 from lakemark.catalog.ingestion.crawl.job_state import ColumnChange
 from lakemark.catalog.ingestion.csv.apply import Outcome
-from lakemark.model import sources, urns
+from lakemark.model import codec, sources, urns
 from lakemark.model.codec import Json
 from lakemark.model.column_types import type_key
 from lakemark.model.columns import SCHEMA, SUSPECTED_RENAME
@@ -22,6 +22,7 @@ from lakemark.model.placement import ALIASES, INSTANCE, PLACEMENT
 from lakemark.model.records import Node, State, Stored
 from lakemark.model.source_tables import SourceTable
 from lakemark.model.twins import TWIN_OF, Role, is_twin
+from lakemark.model.writes import Proposal
 from lakemark.store import aspects, nodes
 
 
@@ -111,9 +112,14 @@ def store_tables(edit: Editor, identity: CrawlIdentity, tables: Sequence[SourceT
     schemas = nodes.by_urns(unfiltered(edit), {identity.matches[table.schema,].urn for table in tables})
     parents = [schemas[identity.matches[table.schema,].urn] for table in tables]
     crawl = _prepare(edit, identity, [table.key for table in tables], parents)
-    for table in tables:
+    for table, parent in zip(tables, parents, strict=True):
         match = identity.matches[table.key]
-        renames = stating.column_renames(table, edit.current(match.urn, CRAWL_RECORD), crawl.said(match.urn, SCHEMA))
+        record = edit.current(match.urn, CRAWL_RECORD)
+        renames = stating.column_renames(table, record, crawl.said(match.urn, SCHEMA))
+        if identity.connector.holds_tables and not match.is_placed:
+            edit.update(match.urn, PLACEMENT, parent=parent.urn)
+        for aspect, point in stating.new_points(table, record).items():
+            edit.state(Proposal(match.urn, aspect, codec.encode(point), source=sources.CRAWL))
         _say(edit, crawl, match, stating.table_statements(identity, table), stating.table_record(table), renames)
         twins.try_to_set(edit, match.urn, match.node, _twin_of(identity, table))
 

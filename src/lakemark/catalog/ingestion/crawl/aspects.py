@@ -7,6 +7,7 @@ from lakemark.model.column_types import type_class
 from lakemark.model.columns import SCHEMA, blank_schema
 from lakemark.model.lineage import DETAILS, LINEAGE, lineage_aspects
 from lakemark.model.placement import INSTANCE
+from lakemark.model.records import now_millis
 from lakemark.model.source_tables import SourceTable
 
 LOGIC = "viewProperties"
@@ -26,7 +27,7 @@ def _common(identity: CrawlIdentity, type_: str) -> dict[str, Json]:
 
 
 def schema_statements(identity: CrawlIdentity, name: str, comment: str | None) -> dict[str, Json]:
-    type_ = "Database" if identity.minter.platform in ("mysql", "mariadb") else "Schema"
+    type_ = identity.connector.schema_type
     return {"containerProperties": _compact({"name": name, "description": comment or None}), **_common(identity, type_)}
 
 
@@ -50,8 +51,20 @@ def table_statements(identity: CrawlIdentity, table: SourceTable) -> dict[str, J
 
 
 def table_record(table: SourceTable) -> Json:
-    ids = [column.id for column in table.columns] if table.id else None
-    return _compact({"kind": table.kind, "tableId": table.id, "columnIds": ids})
+    ids = [column.id for column in table.columns]
+    known = {"tableId": table.id, "columnIds": ids if table.id and None not in ids else None}
+    return _compact({"kind": table.kind, **known, "rows": table.rows, "bytes": table.size, "written": table.written})
+
+
+def new_points(table: SourceTable, record: Json) -> dict[str, Json]:
+    """For the figures that differ from those in the last crawl's record."""
+    points, common = dict[str, Json](), {"timestampMillis": now_millis(), "messageId": "crawl"}
+    figures = _compact({"rowCount": table.rows, "sizeInBytes": table.size})
+    if figures and (table.rows, table.size) != (record.get("rows"), record.get("bytes")):
+        points["datasetProfile"] = {**common, **figures, "columnCount": len(table.columns)}
+    if table.written is not None and table.written != record.get("written"):
+        points["operation"] = {**common, "operationType": "UNKNOWN", "lastUpdatedTimestamp": table.written}
+    return points
 
 
 def column_renames(table: SourceTable, record: Json, said: Json) -> dict[str, str] | None:
@@ -107,5 +120,6 @@ def _schema(identity: CrawlIdentity, table: SourceTable) -> Json:
         }
         for key in sorted(table.foreign_keys, key=lambda key: key.name)
     ]
+    platform = urns.make("dataPlatform", table.names[0].platform if table.names else identity.minter.platform)
     found = {"fields": fields, "primaryKeys": table.primary_key or None, "foreignKeys": keys or None}
-    return _compact({**blank_schema(urn, identity.minter.platform_urn), **found})
+    return _compact({**blank_schema(urn, platform), **found})

@@ -17,12 +17,13 @@ from lakemark.catalog.ingestion.other_names import OtherNames
 from lakemark.catalog.secrets.vault import Secrets
 from lakemark.model import addresses, urns
 from lakemark.model.access import SYSTEM_KINDS, Right
-from lakemark.model.addresses import Address, address_if_any, address_of, parse_url
+from lakemark.model.addresses import Address
 from lakemark.model.errors import Conflict, Invalid, NotFound, clip
 from lakemark.model.locations import server_name
 from lakemark.model.minting import SETTINGS, Minter
 from lakemark.model.records import Node, State
 from lakemark.model.secret_masks import masked, refuse_masks
+from lakemark.sources.registry import address_if_any, address_of, connector_of, default_name, parse_url, stored_as
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}")
 _AVAILABILITY = "availability"
@@ -89,7 +90,7 @@ def stored_address(snapshot: Snapshot, secrets: Secrets, system: Node) -> Addres
 @operation
 def register(edit: Editor, secrets: Secrets, given: Registration, address: Address) -> Node:
     """Doing it again for the same database only renews how to log in."""
-    name = given.name or address.name
+    name, connector = given.name or default_name(address), connector_of(address)
     if not _NAME.fullmatch(name) or name.lower() == "system":
         raise Invalid(f'the name "{clip(name)}" must match {_NAME.pattern}, and cannot be "system"')
     if known := registered(edit, name):
@@ -102,10 +103,10 @@ def register(edit: Editor, secrets: Secrets, given: Registration, address: Addre
     instance = name if is_bare else instance
     urn = Minter(address.platform, urns.escape(instance)).system
     named, found = edit.child(edit.named(urns.DEFAULT_METALAKE), name), edit.node(urn)
-    database = address.database if address.platform == "postgres" else None
+    database = connector.database(address)
     # A source that was removed, and whose tables stayed.
     if named and (_provider(edit, named), edit.current(named.urn, SETTINGS).get("database")) == (
-        address.provider,
+        connector.provider,
         database,
     ):
         edit.authorizer.require(named, Right.MANAGE, "connect again")
@@ -113,9 +114,9 @@ def register(edit: Editor, secrets: Secrets, given: Registration, address: Addre
         return named
     if rival := (named if named and named.urn != urn else found if found and edit.current(urn, SETTINGS) else None):
         raise Conflict(f'the system "{rival.name}" exists; give another name and instance')
-    settings = SystemSettings("relational", address.provider, given.env, database=database, bare_urns=is_bare or None)
+    settings = SystemSettings("relational", connector.provider, given.env, database=database, bare_urns=is_bare or None)
     new = NewSystem(
-        name=name, platform=address.platform, instance=instance, properties=address.properties, settings=settings
+        name=name, platform=address.platform, instance=instance, properties=stored_as(address), settings=settings
     )
     return systems.create_system(edit, secrets, new)
 
@@ -149,12 +150,14 @@ def reconnection(snapshot: Snapshot, secrets: Secrets, system: Node, given: Sour
     new = parse_url(given.url) if given.url is not None else old
     assert new is not None
     if given.password is not None:
-        new = address_of({**new.properties, addresses.PASSWORD: given.password})
+        new = address_of({**stored_as(new), addresses.PASSWORD: given.password})
     is_password_kept = old is not None and given.password is None and not new.password
     if not is_password_kept:
-        refuse_masks(new.properties)
-    if not (old.dialect == new.dialect if old else _provider(snapshot, system) == new.provider):
-        raise Conflict(f'"{system.name}" is not a {new.dialect} database; register this one under another name')
+        refuse_masks(stored_as(new))
+    if not (old.dialect == new.dialect if old else _provider(snapshot, system) == connector_of(new).provider):
+        raise Conflict(
+            f'"{system.name}" is not a {connector_of(new).title} source; register this one under another name'
+        )
     if old and old.password:
         snapshot.authorizer.require(system, Right.REVEAL, "change the host or the login of")
     if old is None or old.place != new.place:
@@ -171,10 +174,15 @@ def reconnect(edit: Editor, secrets: Secrets, system: Node, old: Address | None,
     # The URL can have options for JDBC clients, which a new password should not cost.
     with_password = stored | {addresses.PASSWORD: new.password}
     driver = {name: stored[name] for name in stored.keys() & {addresses.DRIVER}}
-    wanted = with_password if address_if_any(with_password) == new else stored | new.properties | driver
+    wanted = with_password if address_if_any(with_password) == new else stored | stored_as(new) | driver
     if old != new:
         systems.set_properties(edit, secrets, system, wanted)
-    if old and (left := server_name(old.host, old.port)) != (now := server_name(new.host, new.port)):
+    if (
+        old
+        and old.host
+        and new.host
+        and (left := server_name(old.host, old.port)) != (now := server_name(new.host, new.port))
+    ):
         other_names.change(edit, system, OtherNames([left]), OtherNames([now]))
 
 

@@ -9,10 +9,13 @@ from lakemark.catalog.assets.browsing import with_hidden_descendants
 from lakemark.catalog.core.identity import CRAWL_RECORD, Match, Path, Resolver
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.model import urns
 from lakemark.model.column_types import signature, type_key
 from lakemark.model.columns import SCHEMA
+from lakemark.model.minting import Minter
 from lakemark.model.records import Node, State, Stored
-from lakemark.model.source_tables import SourceDatabase, SourceTable, TableKey
+from lakemark.model.source_tables import PlainName, SourceDatabase, SourceTable, TableKey
+from lakemark.sources.connector import Connector
 from lakemark.store import aspects, tag_propagation
 
 
@@ -25,15 +28,24 @@ class Rename(Struct):
 
 
 class CrawlIdentity:
-    def __init__(self, snapshot: Snapshot, system: Node, source: SourceDatabase, follow_renames: bool) -> None:
+    def __init__(
+        self, snapshot: Snapshot, system: Node, connector: Connector, source: SourceDatabase, follow_renames: bool
+    ) -> None:
         resolver = Resolver(snapshot)
         self.system, self.home = system, resolver.home(system)
-        self.minter = self.home.minter
+        self.minter, self.connector = self.home.minter, connector
+        self.home.stored_at = {table.key: self._urns_of(table.names) for table in source.tables if table.names}
         self.matches = resolver.match_tables(self.home, source.schemas, [table.key for table in source.tables])
         self.renames: dict[Path, Rename] = {}
         below = with_hidden_descendants(snapshot, system, columns=False)
         held = aspects.of_nodes(unfiltered(snapshot), [node.id for node in below], [CRAWL_RECORD])
         recorded = [Stored(node, held[node.id]) for node in snapshot.authorizer.visible(below) if held[node.id]]
+        if source.unlisted:
+            chains = snapshot.ancestor_chains([one.node for one in recorded])
+            labels = (".".join(node.name for node in chain[2:]) for chain in chains)
+            matched = {match.node.id for match in self.matches.values() if match.node}
+            pairs = zip(recorded, labels, strict=True)
+            recorded = [one for one, label in pairs if one.node.id in matched or not source.may_hold(label)]
         if follow_renames:
             self._follow_renames(snapshot, source.tables, recorded)
         known = [match.node for match in self.matches.values() if match.node]
@@ -45,9 +57,17 @@ class CrawlIdentity:
     def shows(self, path: Path) -> bool:
         return path not in self._hidden and (self.matches[path].node is not None or path[:1] not in self._hidden)
 
-    def urn(self, key: TableKey) -> str:
+    def urn(self, key: TableKey | PlainName) -> str:
         """Also for a table in a database that is not crawled."""
+        if isinstance(key, PlainName):
+            return self._urns_of([key])[0]
         return self.matches[key].urn if key in self.matches else self.minter.asset("dataset", key)
+
+    def _urns_of(self, names: Sequence[PlainName]) -> list[str]:
+        """With no platform instance, as a path says by itself where it is, and then with the system's."""
+        instances = ["", self.minter.prefix, *map(urns.escape, self.home.instances)]
+        spelt = ((Minter(one.platform, instance, self.minter.env), one.name) for instance in instances for one in names)
+        return list(dict.fromkeys(minter.asset("dataset", [name]) for minter, name in spelt))
 
     def _follow_renames(self, snapshot: Snapshot, tables: Sequence[SourceTable], recorded: list[Stored]) -> None:
         """Among the names that came and went: by the database's own id, or else by their columns."""

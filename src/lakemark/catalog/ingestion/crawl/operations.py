@@ -24,10 +24,11 @@ from lakemark.catalog.ingestion.source_removal import Removal
 from lakemark.catalog.secrets.vault import Secrets
 from lakemark.model import limits, urns
 from lakemark.model.access import Right
-from lakemark.model.addresses import PASSWORD, URL, Address, address_if_any, address_of, parse_url
+from lakemark.model.addresses import PASSWORD, URL, Address
 from lakemark.model.errors import Conflict, Forbidden, Invalid, clip
 from lakemark.model.records import Caller, Node
 from lakemark.model.secret_masks import refuse_masks
+from lakemark.sources.registry import address_if_any, address_of, default_name, parse_url, stored_as
 from lakemark.store import jobs, schedules
 from lakemark.store.database import Connection
 from lakemark.store.schedules import Schedule
@@ -55,12 +56,12 @@ class Crawls:
     async def register(self, caller: Caller, given: Registration) -> RegisteredDatabase:
         """Connects first, so that a mistake in the URL leaves nothing behind."""
         address = parse_url(given.url)
-        refuse_masks(address.properties)
+        refuse_masks(stored_as(address))
         known = await self._executor.read(
-            caller, lambda snapshot: databases.registered(snapshot, given.name or address.name)
+            caller, lambda snapshot: databases.registered(snapshot, given.name or default_name(address))
         )
         if known is None:
-            await self.test_new(caller, urns.DEFAULT_METALAKE, address)
+            await self._test_new(caller, urns.DEFAULT_METALAKE, address)
         elif await self._executor.read(
             caller, lambda snapshot: databases.is_new_login(snapshot, self._secrets, known, address)
         ):
@@ -123,9 +124,12 @@ class Crawls:
         await self._connections.test(caller, address)
 
     async def test_url(self, caller: Caller, url: str) -> None:
-        await self.test_new(caller, urns.DEFAULT_METALAKE, parse_url(url))
+        await self._test_new(caller, urns.DEFAULT_METALAKE, parse_url(url))
 
-    async def test_new(self, caller: Caller, metalake: str, address: Address) -> None:
+    async def test_properties(self, caller: Caller, metalake: str, properties: Mapping[str, str]) -> None:
+        await self._test_new(caller, metalake, address_of(properties))
+
+    async def _test_new(self, caller: Caller, metalake: str, address: Address) -> None:
         """For those who could register it."""
 
         def may(snapshot: Snapshot) -> bool:

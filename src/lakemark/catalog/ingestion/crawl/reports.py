@@ -1,6 +1,6 @@
 """What a crawl says of the database that it has read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
@@ -24,10 +24,13 @@ from lakemark.model.twins import is_twin
 _LISTED_WARNINGS, _LISTED_DROPS, LISTED_CHANGES = 100, 1000, 1000
 
 
-def summary(identity: CrawlIdentity, schemas: int, tables: Sequence[SourceTable]) -> CrawlReport:
+def summary(
+    identity: CrawlIdentity, schemas: int, tables: Sequence[SourceTable], unlisted: Mapping[str, str]
+) -> CrawlReport:
     views = [table for table in tables if table.kind != "table"]
     traced = [view.lineage for view in views if view.lineage]
-    warnings = [CrawlWarning(table.label, table.warning) for table in tables if table.warning]
+    warnings = [CrawlWarning(name, f"not read: {reason}") for name, reason in unlisted.items()]
+    warnings += [CrawlWarning(table.label, table.warning) for table in tables if table.warning]
     # Old partitions are dropped by the hundred, as a matter of routine.
     known, gone = (
         sum(node.kind == "dataset" and not is_twin(node) for node in found)
@@ -52,6 +55,11 @@ def summary(identity: CrawlIdentity, schemas: int, tables: Sequence[SourceTable]
         warnings=warnings[:_LISTED_WARNINGS],
         warning_count=len(warnings),
     )
+
+
+def add_warning(report: CrawlReport, table: SourceTable) -> None:
+    report.warnings = [*report.warnings, CrawlWarning(table.label, table.warning or "")][:_LISTED_WARNINGS]
+    report.warning_count += 1
 
 
 def drops(snapshot: Snapshot, doomed: Sequence[Node]) -> list[Impact]:

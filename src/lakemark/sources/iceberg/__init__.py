@@ -1,0 +1,1 @@
+"""Reading Iceberg catalogs and tables with PyIceberg."""

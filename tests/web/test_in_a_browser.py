@@ -1,3 +1,4 @@
+import json
 import re
 import sqlite3
 from contextlib import closing
@@ -9,6 +10,7 @@ from lakemark.server.demo.aspects import urn_of
 from lakemark.web.text import entity_link, link
 from tests.support.api import ok
 from tests.support.build import column, dataset, described, field, schema, upstreams
+from tests.support.dbt_files import manifest, model, source
 from tests.support.secured import Admin
 from tests.support.server import Server
 
@@ -120,6 +122,23 @@ def test_a_wide_fan_out_collapses_and_the_graph_unfolds_pans_and_zooms(visit, se
     tab.get_by_label("Show the columns of hub").click()
     tab.get_by_label("Trace id").click()
     expect(tab.locator(".edge.on-path")).to_have_count(30)
+
+
+def test_a_dbt_project_is_uploaded_and_its_job_says_what_was_not_traced(visit, server):
+    def upload(content):
+        file = {"name": "manifest.json", "mimeType": "application/json", "buffer": content.encode()}
+        tab.get_by_label("manifest.json").set_input_files(file)
+        submit(tab, "Load")
+
+    tab = visit(server)
+    tab.goto(f"{server.url}/ui/sources")
+    tab.get_by_role("button", name="Load dbt").click()
+    upload("{")
+    expect(tab.get_by_role("alert")).to_contain_text("manifest.json is not valid JSON")
+    refused_once(tab, 400)
+    upload(json.dumps(manifest(source("people"), model("mart", "select * from {people}", alias=MARKUP))))
+    expect(tab.get_by_role("region", name="Not traced")).to_contain_text(MARKUP)
+    expect(tab.get_by_role("link", name="Browse postgres")).to_be_visible()
 
 
 def test_a_bad_csv_shows_its_error_by_line_and_a_database_is_tested_and_crawled(visit, tmp_path):

@@ -16,6 +16,7 @@ from lakemark.catalog.history.purge import Purges
 from lakemark.catalog.history.rollback import IngestionRuns
 from lakemark.catalog.ingestion.crawl.connections import Connections
 from lakemark.catalog.ingestion.crawl.operations import Crawls
+from lakemark.catalog.ingestion.dbt.submit import DbtLoads
 from lakemark.catalog.ingestion.job_records import JobRecords
 from lakemark.catalog.lineage.graph import Graph
 from lakemark.catalog.notifications.webhooks import Webhooks
@@ -59,4 +60,5 @@ class Catalog(Executor):
         self.secrets = Secrets(store, keys)
         self.jobs = JobRecords(store, uploads)
         self.crawls = Crawls(self, self.secrets, self.jobs, connections)
+        self.dbt = DbtLoads(self, self.jobs)
         self.webhooks = Webhooks(store, keys, webhook_allow)

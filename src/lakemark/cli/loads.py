@@ -14,6 +14,7 @@ from typer import Argument, BadParameter, Option
 
 from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Failed, Url
 from lakemark.cli.csv_load import CsvLoad, load_csv
+from lakemark.cli.dbt_load import load_dbt, manifest_at
 from lakemark.cli.gate import FailOnOption, Format, FormatOption, Report, report_for
 from lakemark.cli.output import counted, print_json, print_table, say
 from lakemark.formats.datahub_files import data_files, read_file
@@ -27,15 +28,20 @@ from lakemark.model.writes import Proposal
 
 _BATCH_WRITES = 500
 _BATCH_BYTES = limits.BODY_BYTES // 4
-_CSV = "CSV files"
+_CSV, _DBT = "CSV files", "dbt"
 
 
 def load(
     paths: Annotated[
-        list[Path], Argument(help="DataHub JSON files or folders of them, or one CSV file of structures.")
+        list[Path],
+        Argument(
+            help="A dbt target folder, DataHub JSON files or folders of them, or one CSV file.",
+        ),
     ],
     run: Annotated[str | None, Option(help="The run id, by which a load of JSON files can be rolled back.")] = None,
-    system: Annotated[str | None, Option(help="The system's external id or name.", rich_help_panel=_CSV)] = None,
+    system: Annotated[
+        str | None, Option(help="The system: for CSV files, and for dbt if several could be meant.")
+    ] = None,
     fields: Annotated[Path | None, Option(help="The file of fields.", rich_help_panel=_CSV)] = None,
     relations: Annotated[Path | None, Option(help="The file of relations.", rich_help_panel=_CSV)] = None,
     encoding: Annotated[str | None, Option(help="The files' encoding, if not UTF-8.", rich_help_panel=_CSV)] = None,
@@ -49,20 +55,36 @@ def load(
     create_system: Annotated[
         bool, Option("--create-system", help="Create the system if it is absent.", rich_help_panel=_CSV)
     ] = False,
+    project: Annotated[
+        str | None, Option(help="A name for this target, if the project has several.", rich_help_panel=_DBT)
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Load although most models are now other tables.", rich_help_panel=_DBT)
+    ] = False,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
-    """Load DataHub JSON files or, with --system, CSV files of structures. All are checked before anything is stored."""
+    """Load a dbt project, DataHub JSON files or, with --system, CSV files. All is checked before any is stored."""
     output = report_for(dry_run, fail_on, format_, as_json)
+    csv_only = {
+        "--fields": fields,
+        "--relations": relations,
+        "--encoding": encoding,
+        "--domain": domain,
+        "--merge": merge,
+        "--create-system": create_system,
+    }
+    if manifest := next(filter(None, map(manifest_at, paths)), None):
+        if given := [name for name, value in {**csv_only, "--run": run}.items() if value]:
+            raise BadParameter("it is not for a dbt project", param_hint=given[0])
+        if len(paths) > 1:
+            raise BadParameter(f"a dbt project loads by itself, with the files beside it: lakemark load {manifest}")
+        options = {"system": system, "project": project, "dry_run": dry_run, "force": force}
+        load_dbt(Client(url), manifest, options, output)
+        return
+    if project or force:
+        raise BadParameter("it is for a dbt project", param_hint="--project" if project else "--force")
     if system is None:
-        csv_only = {
-            "--fields": fields,
-            "--relations": relations,
-            "--encoding": encoding,
-            "--domain": domain,
-            "--merge": merge,
-            "--create-system": create_system,
-        }
         if sheet := next((path for path in paths if path.suffix.lower() in (".csv", ".tsv")), None):
             raise BadParameter(f"a CSV file loads into a system: lakemark load --system NAME {sheet}")
         if given := [name for name, value in csv_only.items() if value]:

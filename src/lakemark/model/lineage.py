@@ -13,6 +13,8 @@ LINEAGE = "upstreamLineage"
 DETAILS = "lineageDetails"
 # The transformation of an edge that is a guess.
 UNTRACED = "UNTRACED"
+# The reason for a column that a table has, and that its query does not make.
+NOT_SELECTED = "the query does not select it"
 # With the time in it, each run would be a change.
 NO_STAMP = {"time": 0, "actor": "urn:li:corpuser:unknown"}
 # A table, as whoever asks for the trace knows it, and one of its columns.
@@ -28,7 +30,7 @@ class QueryLineage:
     indirect: frozenset[TracedColumn] = frozenset()
     # By column of the result, why its sources are only a guess.
     untraced: dict[str, str] = field(default_factory=dict)
-    # Whether `columns` lacks some, as the query takes `*` from a table whose columns are not known.
+    # Whether `columns` lacks some, such as when the query takes `*` from a table whose columns are not known.
     is_partial: bool = False
     # By column of the result, the one that it is an unchanged copy of.
     copies: dict[str, TracedColumn] = field(default_factory=dict)

@@ -25,6 +25,12 @@ def scoped(metalake: str, name: str) -> str:
     )
 
 
+def guid(key: Json) -> str:
+    """The id that DataHub's connectors make of a key."""
+    text = json.dumps(key, separators=(",", ":"), sort_keys=True)
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
 class Minter(Struct, frozen=True):
     platform: str
     # Empty for a system that is the platform itself.
@@ -78,14 +84,14 @@ class Minter(Struct, frozen=True):
         name = ".".join([self.prefix, *self._names(path)] if self.prefix else self._names(path))
         return urns.make(kind, self.platform_urn, urns.escape(name), self.env)
 
-    def container(self, path: Sequence[str]) -> str:
+    def container(self, path: Sequence[str], keys: tuple[str, str] = ("database", "schema")) -> str:
+        """`keys` are the connector's words for the two levels."""
         database, *schema = self._names(path)
         # The SQL connectors hash the environment in place of a missing instance.
-        key = {"platform": self.platform, "instance": self.prefix or self.env, "database": database}
+        key = {"platform": self.platform, "instance": self.prefix or self.env, keys[0]: database}
         if schema:
-            key["schema"] = ".".join(schema)
-        text = json.dumps(key, separators=(",", ":"), sort_keys=True)
-        return urns.make("container", hashlib.md5(text.encode(), usedforsecurity=False).hexdigest())
+            key[keys[1]] = ".".join(schema)
+        return urns.make("container", guid(key))
 
     def _names(self, path: Sequence[str]) -> list[str]:
         names = [self.database, *path] if self.database else path

@@ -22,6 +22,7 @@ EARLIER = "earlier"
 CRAWL = "database:crawl"
 CSV = "file:csv"
 EVENTS = "event:openlineage"
+_DBT = "file:dbt"
 
 # The connectors of DataHub that read a file which people maintain.
 _CURATED = frozenset({"dbt", "dbt-cloud", "csv-enricher", "datahub-business-glossary", "datahub-lineage-file"})
@@ -46,6 +47,14 @@ def _connector_of(run: str) -> str:
 
 def ingestion(name: str, is_curated: bool = False) -> str:
     return f"{SourceKind.FILE if is_curated else SourceKind.DATABASE}:ingestion:{_storable(name)}"
+
+
+def dbt(project: str) -> str:
+    return f"{_DBT}:{_storable(project)}"
+
+
+def is_dbt(source: str) -> bool:
+    return source.startswith(f"{_DBT}:")
 
 
 def job(namespace: str, name: str) -> str:
@@ -73,6 +82,8 @@ def label(source: str) -> str:
     name = source.split(":", 2)[-1]
     if source.startswith(f"{EVENTS}:"):
         return f"the job {name}"
+    if is_dbt(source):
+        return f"the dbt project {name}"
     return (known | {EVENTS: "OpenLineage events"}).get(source) or (
         f'the ingestion "{name}"' if name else "an ingestion"
     )

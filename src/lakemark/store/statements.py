@@ -38,6 +38,17 @@ def with_single_ones(db: Connection, ids: Collection[int]) -> dict[Key, list[Sta
     return single | of_nodes(db, ids)
 
 
+def of_source(db: Connection, source: str, aspect: str) -> dict[int, bytes]:
+    """By node, all that a source states in an aspect. No index leads with either, so this reads every row."""
+    single = db.rows(
+        "SELECT a.node, c.value FROM aspects a JOIN changes c ON c.revision = a.revision WHERE a.aspect = ?"
+        " AND a.source = ? AND NOT EXISTS (SELECT 1 FROM statements s WHERE s.node = a.node AND s.aspect = a.aspect)",
+        aspect,
+        source,
+    )
+    return dict(single + db.rows("SELECT node, value FROM statements WHERE aspect = ? AND source = ?", aspect, source))
+
+
 def is_single(found: list[Statement]) -> bool:
     """Of what `with_single_ones` gave."""
     return found[0].created == -1

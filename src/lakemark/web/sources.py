@@ -1,4 +1,4 @@
-"""Where metadata comes from: databases to crawl, CSV files to load, and the jobs that do it."""
+"""Where metadata comes from: databases to crawl, dbt projects and CSV files to load, and the jobs that do it."""
 
 import asyncio
 from typing import IO, Any
@@ -17,9 +17,12 @@ from lakemark.catalog.ingestion.crawl.operations import Registration, SourceEdit
 from lakemark.catalog.ingestion.crawl.reports import report_of
 from lakemark.catalog.ingestion.csv.job_state import JobSettings, JobState
 from lakemark.catalog.ingestion.csv.submit import PARTS, destination, submit_load
+from lakemark.catalog.ingestion.dbt import reports as dbt_reports
+from lakemark.catalog.ingestion.dbt.job_state import DbtSettings
 from lakemark.catalog.ingestion.job_records import JobRecord, verdict_of, warnings_of
 from lakemark.catalog.ingestion.other_names import OtherNames
 from lakemark.catalog.ingestion.source_removal import count_tables
+from lakemark.formats.dbt_files import FILES
 from lakemark.model import codec, limits
 from lakemark.model.addresses import URL, ConnectionFailed
 from lakemark.model.descriptions import properties_of
@@ -136,6 +139,16 @@ async def upload(request: Call) -> Reply:
     return see(f"/ui/jobs/{job.id}")
 
 
+@post("/ui/upload/dbt", request_max_body_size=len(FILES) * limits.DBT_FILE_BYTES)
+async def upload_dbt(request: Call) -> Reply:
+    parts = await request.multipart()
+    form, chosen = Form(parts), {name: parts.get(name.removesuffix(".json")) for name in FILES}
+    files = {name: given.file for name, given in chosen.items() if isinstance(given, UploadFile) and given.filename}
+    names = form.text("system") or None, form.text("project") or None
+    settings = DbtSettings(form.flag("dry_run"), *names, form.flag("force"))
+    return see(f"/ui/jobs/{(await request.catalog.dbt.start(request.caller, files, settings)).id}")
+
+
 @get("/ui/jobs/{id:str}")
 async def job(request: Call) -> Reply:
     id_, wait = codec.integer(request.segment("id"), "the job's id"), request.number("wait", 0, 0, 5)
@@ -148,9 +161,10 @@ async def job(request: Call) -> Reply:
         "warnings": warnings_of(request.caller, found),
         "verdict": verdict_of(request.caller, found),
         "report": report_of(request.caller, found),
+        "dbt": dbt_reports.report_of(request.caller, found),
         "system": system if system and system.is_present and system.kind != "metalake" else None,
     }
     return await page(request, "job", job=found, **values)
 
 
-ROUTES = [sources, source, act, upload, job]
+ROUTES = [sources, source, act, upload, upload_dbt, job]

@@ -15,7 +15,7 @@ from lakemark.model.codec import Json
 
 
 def document_route(routes: Sequence[HTTPRouteHandler]) -> HTTPRouteHandler:
-    """A route that parses its own body names the body's shape as `body=` in its decorator."""
+    """A route that parses its own body names its shape as `body=`, and `body_type=` if it is not JSON."""
 
     @cache
     def document() -> Json:
@@ -32,7 +32,10 @@ def document_route(routes: Sequence[HTTPRouteHandler]) -> HTTPRouteHandler:
                 (schema,), parts = msgspec.json.schema_components([shape], ref_template="#/components/schemas/{name}")
                 made["components"]["schemas"].update(parts)
                 (path,), (method,) = route.paths, route.http_methods
-                body = {"required": True, "content": {"application/json": {"schema": schema}}}
+                body = {
+                    "required": True,
+                    "content": {route.opt.get("body_type", "application/json"): {"schema": schema}},
+                }
                 made["paths"][re.sub(r":\w+}", "}", path)][method.lower()]["requestBody"] = body
         return made
 

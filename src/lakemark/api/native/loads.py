@@ -1,9 +1,10 @@
-"""Watching a load, and reading a system back in the form that a load takes."""
+"""Loading a dbt project, watching a job, and reading a system back in the form that a load takes."""
 
 from typing import Annotated, Literal
 
 import msgspec
-from litestar import get
+from litestar import Response, get, post
+from litestar.datastructures import UploadFile
 from litestar.params import FromPath, FromQuery, QueryParameter
 from msgspec import Meta, Struct
 
@@ -14,9 +15,12 @@ from lakemark.catalog.ingestion.crawl.job_state import CrawlReport
 from lakemark.catalog.ingestion.crawl.reports import report_of
 from lakemark.catalog.ingestion.csv.export import ExportPage, export_page
 from lakemark.catalog.ingestion.csv.job_state import JobState
+from lakemark.catalog.ingestion.dbt import reports as dbt_reports
+from lakemark.catalog.ingestion.dbt.job_state import DbtReport, DbtSettings
 from lakemark.catalog.ingestion.job_records import JobRecord, verdict_of, warnings_of
-from lakemark.model import codec
-from lakemark.model.errors import NotFound
+from lakemark.formats.dbt_files import FILES
+from lakemark.model import codec, limits
+from lakemark.model.errors import Invalid, NotFound, clip
 from lakemark.model.records import Caller, iso_time
 from lakemark.model.structures import Fault
 from lakemark.model.verdicts import Verdict
@@ -31,10 +35,24 @@ class JobView(Struct):
     counts: dict[str, int]
     examples: Annotated[dict[str, list[str]], Meta(description="The first external ids of each outcome.")]
     errors: Annotated[list[Fault], Meta(description="The first 100; `counts.errors` has their number.")]
-    stage: Annotated[str | None, Meta(description="What a crawl is doing.")]
+    stage: Annotated[str | None, Meta(description="What a crawl or a dbt load is doing.")]
     report: Annotated[CrawlReport | None, Meta(description="What a crawl found.")]
     warnings: Annotated[list[str], Meta(description="Such as for a tag that it took off a table or a column.")]
     verdict: Annotated[Verdict | None, Meta(description="Of a dry run: its changes, each breaking or harmless.")]
+    dbt: Annotated[DbtReport | None, Meta(description="What a dbt load found.")]
+
+
+class DbtForm(Struct):
+    """Describes the form in the OpenAPI document."""
+
+    manifest: bytes
+    catalog: bytes | None = None
+    run_results: bytes | None = None
+    sources: bytes | None = None
+    system: str | None = None
+    project: str | None = None
+    dry_run: bool = False
+    force: bool = False
 
 
 def job_view(caller: Caller, job: JobRecord) -> JobView:
@@ -53,7 +71,33 @@ def job_view(caller: Caller, job: JobRecord) -> JobView:
         report_of(caller, job),
         warnings_of(caller, job),
         verdict_of(caller, job),
+        dbt_reports.report_of(caller, job),
     )
+
+
+@post(
+    "/v1/dbt",
+    status_code=202,
+    responses=problems(404, 409),
+    request_max_body_size=len(FILES) * limits.DBT_FILE_BYTES,
+    body=DbtForm,
+    body_type="multipart/form-data",
+)
+async def load_dbt(request: Call) -> Response[JobView]:
+    """Queue the load of a dbt project's files. `/v1/jobs/{id}` has its progress and its report."""
+    if request.content_type[0].lower() != "multipart/form-data":
+        raise Invalid("send the files as multipart/form-data")
+    form = await request.multipart()
+    files = {f"{name}.json": given.file for name, given in form.items() if isinstance(given, UploadFile)}
+    fields = {name: given for name, given in form.items() if not isinstance(given, UploadFile)}
+    try:
+        settings = msgspec.convert(fields, DbtSettings, strict=False)
+    except msgspec.ValidationError as error:
+        raise Invalid(f"the form: {clip(str(error))}") from None
+    if unknown := sorted(fields.keys() - set(DbtSettings.__struct_fields__)):
+        raise Invalid(f'the form\'s field "{clip(unknown[0])}" is neither a file nor a setting')
+    record = await request.catalog.dbt.start(request.caller, files, settings)
+    return Response(job_view(request.caller, record), headers={"Location": f"/v1/jobs/{record.id}"})
 
 
 @get("/v1/jobs/{job_id:str}", responses=problems(404))
@@ -76,4 +120,4 @@ async def structures(request: Call, system: FromQuery[str], cursor: FromQuery[st
     )
 
 
-ROUTES = [job, structures]
+ROUTES = [load_dbt, job, structures]

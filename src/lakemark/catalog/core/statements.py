@@ -57,6 +57,14 @@ class Source:
         """Whether a database has spoken."""
         return any(one.source.startswith(SourceKind.DATABASE) for one in self._of(urn, aspect))
 
+    def other_speakers(self, urn: str, *names: str) -> set[str]:
+        """Who else has spoken in any of these aspects."""
+        return {one.source for aspect in names for one in self._of(urn, aspect)} - {self._name}
+
+    def aspects_said(self, urn: str) -> list[str]:
+        self.preload([urn])
+        return [name for name, found in self._read[urn][1].items() if any(one.source == self._name for one in found)]
+
     def outcome(self, urn: str, aspect: str, value: Json, stored: Json) -> Json:
         """What would be stored if this were said. It is `stored` itself for no change."""
         found, id_ = self._of(urn, aspect), self._read[urn][0]

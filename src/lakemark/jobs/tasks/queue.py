@@ -11,10 +11,12 @@ from lakemark.catalog.catalog import Catalog
 from lakemark.catalog.ingestion.crawl import scheduling
 from lakemark.catalog.ingestion.crawl.job_state import CRAWL
 from lakemark.catalog.ingestion.csv.job_state import LOAD, PATCH, JobState
+from lakemark.catalog.ingestion.dbt.job_state import DBT
 from lakemark.catalog.ingestion.job_records import drop_inputs
 from lakemark.jobs.runner import BackgroundLoop
 from lakemark.jobs.tasks.crawl import CrawlTask
 from lakemark.jobs.tasks.csv_load import LoadTask, PatchTask
+from lakemark.jobs.tasks.dbt_load import DbtTask
 from lakemark.jobs.tasks.task import Refused, Task
 from lakemark.model.errors import LakemarkError, Unavailable
 from lakemark.model.records import now_millis
@@ -97,7 +99,7 @@ class CrawlScheduler(BackgroundLoop):
 def task_loops(store: Store, catalog: Catalog) -> list[BackgroundLoop]:
     """Crawls have a queue of their own, so that a slow database delays no load."""
     return [
-        TaskQueue(store, catalog, "loader", {LOAD: LoadTask, PATCH: PatchTask}, catalog.jobs.arrived),
+        TaskQueue(store, catalog, "loader", {LOAD: LoadTask, PATCH: PatchTask, DBT: DbtTask}, catalog.jobs.arrived),
         TaskQueue(store, catalog, "crawler", {CRAWL: CrawlTask}, catalog.crawls.arrived),
         CrawlScheduler(store),
     ]

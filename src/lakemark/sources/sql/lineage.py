@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 
 import sqlglot
 from sqlglot import exp
 
 from lakemark.model.errors import clip
-from lakemark.model.lineage import QueryLineage, TracedColumn
+from lakemark.model.lineage import NOT_SELECTED, QueryLineage, TracedColumn
 from lakemark.sources.sql.query import FindTable, QueryTracer
 from lakemark.sources.sql.scopes import Column, Relation, Value
 
@@ -18,16 +19,28 @@ _PART = r"""(?:"[^"]+"|`[^`]+`|\[[^\]]+\]|\w+)"""
 _DOTTED_NAME = re.compile(rf"{_PART}(?:\.{_PART})*")
 
 
-def trace(sql: str, dialect: str, find_table: FindTable, names: Sequence[str] | None = None) -> QueryLineage:
-    """`names` are the result's columns in order, where they are known. A view can rename what it selects."""
-    tracer = QueryTracer(dialect, find_table)
+def trace(
+    sql: str,
+    dialect: str,
+    find_table: FindTable,
+    names: Sequence[str] | None = None,
+    also: Sequence[str] = (),
+    watched: Container[str] = (),
+) -> QueryLineage:
+    """`names` are the result's columns in order, where they are known. A view can rename what it selects.
+
+    Otherwise `also` has columns to look for by name. The columns of the `watched` CTEs count as sources too.
+    """
+    tracer = QueryTracer(dialect, find_table, watched)
     # Besides its own errors, sqlglot meets unusual SQL with RecursionError, KeyError and the like.
     try:
         result = tracer.query(_parse(sql, dialect))
     except Exception as error:
         reason = clip(str(error).partition("\n")[0], 200) or type(error).__name__
-        return _guess(sql, find_table, names or (), f"the SQL cannot be parsed: {reason}")
-    columns = result.columns if names is None else _as(result, names)
+        guess = _guess(sql, find_table, names or also, f"the SQL cannot be parsed: {reason}")
+        return replace(guess, is_partial=not names)
+    unselected = [name for name in also if not result.find(name)]
+    columns = [*result.columns, *_by_name(result, unselected)] if names is None else _as(result, names)
     named = {column.name: column.value for column in columns if column.name}
     direct = frozenset[TracedColumn]().union(*(value.sources for value in named.values()))
     return QueryLineage(
@@ -35,7 +48,7 @@ def trace(sql: str, dialect: str, find_table: FindTable, names: Sequence[str] | 
         {name: value.sources for name, value in named.items()},
         frozenset(tracer.read - direct),
         {name: value.problem for name, value in named.items() if value.problem},
-        names is None and any(column.tables for column in columns),
+        names is None and not all(column.name for column in columns),
         {name: value.copy_of for name, value in named.items() if value.copy_of},
     )
 
@@ -55,7 +68,11 @@ def _as(result: Relation, names: Sequence[str]) -> list[Column]:
         return Relation([column for column in result.columns if column.name is not None]).renamed(names).columns
     if known < len(names) and known < len(result.columns):
         return result.renamed(names).columns
-    lost = Value(result.row.sources, "the query does not select it")
+    return _by_name(result, names)
+
+
+def _by_name(result: Relation, names: Sequence[str]) -> list[Column]:
+    lost = Value(result.row.sources, NOT_SELECTED)
     return [Column(name, found.value if (found := result.find(name) or result.guess(name)) else lost) for name in names]
 
 
@@ -72,5 +89,4 @@ def _guess(sql: str, find_table: FindTable, names: Sequence[str], problem: str) 
         dict.fromkeys(names, sources),
         frozenset(),
         dict.fromkeys(names, problem),
-        not names,
     )

@@ -1,7 +1,7 @@
 """Following a parsed query from its select list down to its tables."""
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -35,7 +35,8 @@ FindTable = Callable[[tuple[str, ...]], Table]
 
 
 class QueryTracer:
-    def __init__(self, dialect: str, find_table: FindTable) -> None:
+    def __init__(self, dialect: str, find_table: FindTable, watched: Container[str] = ()) -> None:
+        self._watched = watched
         self._dialect, self._find_table = Dialect.get_or_raise(dialect), find_table
         self._dialect_name, self._is_sqlite = dialect, dialect == "sqlite"
         strategy = self._dialect.normalization_strategy
@@ -81,7 +82,7 @@ class QueryTracer:
             table.name.casefold() == cte.alias.casefold() for table in body.find_all(exp.Table)
         )
         found = self.query(next(_branches(body))[1] if is_recursive else body, scope).renamed(names)
-        scope.ctes[name or ""] = found
+        scope.ctes[name or ""] = found.through(cte.alias) if cte.alias in self._watched else found
         # Each round carries sources one more step from column to column.
         for _ in range(len(found.columns) + 1) if is_recursive else ():
             found = self.query(body, scope).renamed(names)

@@ -64,6 +64,11 @@ class Relation:
         is_open = any(column.tables for column in self.columns)
         return value._replace(problem="it reads all of a table whose columns are not known") if is_open else value
 
+    def through(self, key: Hashable) -> "Relation":
+        """Each column is also a source of itself, as if this were the table with that key."""
+        marked = (one._replace(tables=(*one.tables, key)) for one in self.columns)
+        return Relation([one if one.name is None else one.named(one.name) for one in marked])
+
     def renamed(self, names: Sequence[str]) -> "Relation":
         """The first columns take these names. Around unknown columns, positions are counted from both ends."""
         gaps = [at for at, column in enumerate(self.columns) if column.name is None]

@@ -1,0 +1,1 @@
+"""Loading a dbt project onto the tables of its warehouse."""

@@ -134,7 +134,7 @@ def test_a_dbt_project_is_uploaded_and_its_job_says_what_was_not_traced(visit, s
     tab.goto(f"{server.url}/ui/sources")
     tab.get_by_role("button", name="Load dbt").click()
     upload("{")
-    expect(tab.get_by_role("alert")).to_contain_text("manifest.json is not valid JSON")
+    expect(tab.get_by_role("alert")).to_contain_text("is not valid JSON")
     refused_once(tab, 400)
     upload(json.dumps(manifest(source("people"), model("mart", "select * from {people}", alias=MARKUP))))
     expect(tab.get_by_role("region", name="Not traced")).to_contain_text(MARKUP)

@@ -1,5 +1,9 @@
 """What a project states, what it withdraws, and how it stands beside people and other sources."""
 
+import json
+import os
+import random
+
 import pytest
 
 from lakemark.model import limits
@@ -282,3 +286,25 @@ def test_a_value_that_cannot_be_stored_stops_the_load_before_anything_is(lite):
     head, wide = lite.head(), model("wide", "select " + ", ".join(f"1 as c{number}" for number in range(1500)))
     job = load(lite, manifest(wide, model("z" * 5000, "select * from {wide}")), "failed")
     assert ("4,096" in job["errors"][0]["message"], lite.head()) == (True, head), job["errors"]
+
+
+def _places(value):
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        yield value, key
+        yield from _places(item)
+
+
+def test_no_damage_to_the_files_is_a_server_error(lite, caplog):
+    junk, rng = [None, "", " ", "\0", "a,(b)", "urn:li:tag:", "a.b", -1, 2**70, [], {}, "é" * 300], random.Random(1)
+    typed = {"id": "integer", "email": "text"}
+    whole = {"manifest": manifest(*SHOP), "catalog": catalog(source_people=typed, model_mart=typed)}
+    whole["run_results"] = run_results("build", 1, unique_mart_id="fail")
+    for _ in range(int(os.environ.get("LAKEMARK_TEST_FUZZ_SCALE", "1")) * 60):
+        files = json.loads(json.dumps(whole))
+        for holder, key in rng.sample([place for file in files.values() for place in _places(file)], 2):
+            holder[key] = rng.choice(junk)
+        reply = send(lite, **files, force="true", dry_run=rng.choice(["true", "false"]))
+        assert reply.status_code in (202, 400), (files, reply.text)
+        if reply.is_success:
+            job = ok(lite.get(reply.headers["location"], wait=30))
+            assert "Lakemark failed" not in str(job["errors"]), (files, caplog.text)

@@ -63,7 +63,9 @@ def table_statements(
         **lineage_aspects(traced.urn, traced.lineage, str, "VIEW" if table.is_view else "TRANSFORMED"),
         **vocabulary.labels(tables),
         **LIVE,
-        RECORD: _compact({"id": table.id, "built": table.is_built, "allColumns": traced.is_whole}),
+        RECORD: _compact(
+            {"id": table.id, "built": table.is_built, "allColumns": traced.is_whole and not traced.is_borrowed}
+        ),
     }
 
 

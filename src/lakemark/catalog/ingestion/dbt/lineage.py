@@ -31,9 +31,12 @@ class Traced:
     urn: str
     # With the type of each, which is empty if it is not known.
     columns: dict[str, str]
+    # Whether they are all of its columns.
     is_whole: bool
     # The spelling of each column, by its name in lower case.
     spellings: dict[str, str]
+    # Whether only another source's list shows that.
+    is_borrowed: bool = False
     lineage: QueryLineage = field(default_factory=QueryLineage)
     # By column, the tags of the ephemeral models' columns that it comes from.
     tags: dict[str, set[str]] = field(default_factory=dict)
@@ -124,6 +127,7 @@ class ProjectTracer:
             typed = [name for name, type_ in known.stored.items() if type_ or (table.is_built and not table.compiled)]
             names = [*typed, *passed, *made, *(column.name for column in table.documented)]
         traced.is_whole = bool(found) or known.is_listed or known.was_whole
+        traced.is_borrowed = not (found or known.was_whole)
         return list(dict.fromkeys(self._spell(traced, name) for name in names))
 
     def _query(self, table: Table, also: Iterable[str], as_if_whole: bool = False) -> QueryLineage:

@@ -25,7 +25,7 @@ from lakemark.model.columns import SCHEMA
 from lakemark.model.errors import Conflict, Forbidden, clip
 from lakemark.model.lineage import DETAILS, LINEAGE
 from lakemark.model.placement import INSTANCE, PLACEMENT
-from lakemark.model.records import Node, Stored
+from lakemark.model.records import Node, State, Stored
 from lakemark.store import aspects, nodes, statements
 
 _DESCRIBING = {
@@ -111,13 +111,21 @@ class Plan:
             )
             stated |= self._placing(project, place, containers)
             points = stating.table_points(table, self.project.catalog_time)
-            found.append(Entry(urn, ".".join(table.path), stated, points, place.match.aliases, not table.is_built))
+            found.append(Entry(urn, ".".join(table.path), stated, points, _new_aliases(place), not table.is_built))
         found = [*containers.values(), *found, *self._checks(traced), *self._exposures(vocabulary)]
-        kept = {node.urn for node in nodes.by_urns(unfiltered(snapshot), [entry.urn for entry in found]).values()}
+        kept = {entry.urn for entry in found}
+        placed = {one.node.urn for one in self.earlier if one.node.kind in ("dataset", "container")}
+        # Schemas, and then databases.
+        for _ in range(2):
+            kept |= {project.said(urn, "container").get("container", urn) for urn in kept & placed}
+        kept = {node.urn for node in nodes.by_urns(unfiltered(snapshot), kept).values()}
         return found + self._withdrawals(snapshot, [one for one in self.earlier if one.node.urn not in kept])
 
     def _placing(self, project: Source, place: Place, containers: dict[Path, Entry]) -> dict[str, Json]:
         """What another source has placed stays where it is. The containers that it needs are added to those given."""
+        if (node := place.match.node) and node.state == State.LIVE and project.said(node.urn, INSTANCE):
+            # A crawl may have moved its schema since, and it has moved along.
+            return {}
         if not self._is_ours_to_place(project, place):
             return {INSTANCE: {}, "container": {}}
         if not place.above:
@@ -129,7 +137,7 @@ class Plan:
             is_ours = above.match.node is None or project.said(above.match.urn, RECORD)
             # A connector would move it into a container for the database, as it would a crawl's.
             pinned = above.minter.system if above.match.node is None and above.minter.database else None
-            entry = Entry(above.match.urn, "", stated if is_ours else {}, {}, above.match.aliases, pinned_to=pinned)
+            entry = Entry(above.match.urn, "", stated if is_ours else {}, {}, _new_aliases(above), pinned_to=pinned)
             containers[place.above] = entry
         return {INSTANCE: place.minter.platform_instance, "container": {"container": above.match.urn}}
 
@@ -194,6 +202,11 @@ class Plan:
                 " so nothing was changed; compile for the same target, give this one a --project name of its own,"
                 " or load with --force"
             )
+
+
+def _new_aliases(place: Place) -> Sequence[str]:
+    """For what exists, the crawl claims them when it sees it."""
+    return () if place.match.node else place.match.aliases
 
 
 def _types(schema: Json) -> dict[str, str]:

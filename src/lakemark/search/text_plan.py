@@ -115,21 +115,40 @@ class TextPlanner:
         exact = Terms("exact", (literal_name(self._text),))
         return TextPlan(any_of(match, exact), (exact, _IS_ASSET), self._stems)
 
+    def any_word(self) -> Clause:
+        """Has one of the words in its name or its description."""
+        reach = _Reach((NAME, TEXT), prefixes=True, stems=True, parts=True)
+        sought = sought_words(self._text, fields=("column", "fieldPaths"))
+        return any_of(*(_piece((word,), reach, False) for word in sought[:_SCORED_STEMS] if not is_filler(word)))
+
+    def exclusions(self) -> Clause:
+        tree = self._tree
+        parts = tree.parts if isinstance(tree, Group) and tree.operator == "and" else (tree,)
+        negated = (part for part in parts if isinstance(part, Group) and part.operator == "not")
+        return all_of(*(self._planner.clause(part, _STRICT) or EVERYTHING for part in negated))
+
     def _tier(self, of: Word | Group, reach: _Reach) -> Clause:
         return self._planner.clause(of, reach) or NOTHING
+
+
+def sought_words(text: str, fields: tuple[str, ...] = ("column", "fieldPaths", "description")) -> list[str]:
+    """The plain words of a query, and those that it looks for in some fields."""
+    tree = language.parse(text)
+    plain = [word.text for word in _plain_words(tree, fields) if not word.text.startswith("urn:li:")] if tree else []
+    return list(dict.fromkeys(words(" ".join(plain))))
 
 
 def _all_words(tree: Word | Group) -> list[Word]:
     return [tree] if isinstance(tree, Word) else [word for part in tree.parts for word in _all_words(part)]
 
 
-def _plain_words(tree: Word | Group) -> Iterator[Word]:
+def _plain_words(tree: Word | Group, fields: tuple[str, ...] = ()) -> Iterator[Word]:
     """The words that a hit is wanted for, as opposed to filtered by."""
     if isinstance(tree, Group):
         if tree.operator != "not":
             for part in tree.parts:
-                yield from _plain_words(part)
-    elif tree.field in (None, NAME):
+                yield from _plain_words(part, fields)
+    elif tree.field in (None, NAME, *fields):
         yield Word(tree.text, tree.quoted)
 
 

@@ -325,6 +325,11 @@ def tagged_above_columns(db: Connection, tags: Collection[int]) -> list[int]:
     )
 
 
+def tag_holders(db: Connection, tags: Collection[int]) -> list[tuple[int, int]]:
+    """(node, tag) for what carries one of the tags, directly or on a twin."""
+    return db.rows(f"SELECT source, target FROM edges WHERE target IN ?list AND role = {EdgeKind.TAG}", list(tags))
+
+
 def tagged_by_twins(db: Connection, tags: Collection[int]) -> list[int]:
     """The nodes that have one of the tags because a twin of theirs carries it."""
     sql = f"SELECT DISTINCT e.source FROM edges e WHERE e.target IN ?list AND e.role = {EdgeKind.TAG} AND {IS_COPY_SQL}"

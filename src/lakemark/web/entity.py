@@ -25,7 +25,6 @@ from lakemark.model.records import State
 from lakemark.web import text
 from lakemark.web.home import CHILDREN
 from lakemark.web.pages import Paging, as_of, page, read
-from lakemark.web.search import hit_cards
 
 _COLUMNS = 200
 _COVERED = 50
@@ -59,7 +58,7 @@ async def _uses(call: Call, details: EntityDetails) -> dict[str, Any] | None:
     query = Search(filter=((Criterion(field, (node.urn,)),),)) if field else Search(tags=(node.urn,))
     found = await call.catalog.search.window(call.caller, query, *paging.window)
     params = {parameter: node.urn} if parameter else None
-    hits = await hit_cards(call, found)
+    hits = await read(call, lambda snapshot: cards(snapshot, [entity.node for entity in found.entities]))
     return {"heading": heading, "params": params, "hits": hits, "total": found.total, "paging": paging}
 
 

@@ -8,11 +8,12 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from lakemark.catalog.assets.cards import Card
 from lakemark.model import urns
 from lakemark.model.records import Node, iso_time
+from lakemark.web.snippets import gist, highlighted
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -44,8 +45,6 @@ _ICONS = {
     "user": "corpuser corpGroup",
 }
 _ICON_OF = {kind: icon for icon, kinds in _ICONS.items() for kind in kinds.split()}
-_OPERATORS = frozenset({"AND", "OR", "NOT"})
-_MARKS = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)|\\([-_*.])|^\s*[#>]+|\*\*|`|-{3,}", re.MULTILINE)
 
 
 def link(path: str, **params: Any) -> str:
@@ -81,6 +80,13 @@ def hue(name: str) -> int:
 def place(above: Iterable[Node]) -> list[Node]:
     """Most catalogs have only the default metalake, so it goes unsaid."""
     return [node for node in above if node.urn != urns.DEFAULT_METALAKE]
+
+
+def path_of(card: Card) -> list[tuple[str, str | None]]:
+    """The names from its system down to its parent, each with its URN if it is an entity."""
+    steps: list[tuple[str, str | None]] = [(node.name, node.urn) for node in place(card.above)]
+    at = max(len(steps) - (card.node.kind == urns.COLUMN), 0)
+    return [*steps[:at], *((name, None) for name in card.folders), *steps[at:]]
 
 
 def sorted_by_name(found: Iterable[Node]) -> list[Node]:
@@ -119,25 +125,6 @@ def markdown(text: str) -> Markup:
     return Markup(_renderer().render(text[:_MARKDOWN_CHARS])) + rest
 
 
-def gist(text: str, query: str = "", length: int = 200) -> str:
-    """One line without Markdown's marks, from near the first word of the query that it holds."""
-    line = " ".join(_MARKS.sub(lambda match: match[1] or match[2] or "", text[:5000]).split())
-    found = (pattern := _words_of(query)) and pattern.search(line)
-    start = line.rfind(" ", 0, found.start() - 40) + 1 if found and found.end() > length - 40 else 0
-    return ("…" if start else "") + line[start : start + length] + ("…" if len(line) > start + length else "")
-
-
-def highlighted(text: str, query: str) -> Markup:
-    parts = pattern.split(text) if (pattern := _words_of(query)) else [text]
-    return Markup("").join(Markup("<mark>{}</mark>").format(p) if n % 2 else escape(p) for n, p in enumerate(parts))
-
-
-def _words_of(query: str) -> re.Pattern[str] | None:
-    words = {word for word in re.findall(r"[^\W_]+", re.sub(r"\w{1,50}:", " ", query[:500])) if word not in _OPERATORS}
-    longest = sorted((word for word in words if len(word) > 1 or not word.isascii()), key=len, reverse=True)
-    return re.compile(f"({'|'.join(map(re.escape, longest))})", re.IGNORECASE) if longest else None
-
-
 def when(time: int | str) -> Markup:
     """The page's script turns it into the reader's own time."""
     iso = time if isinstance(time, str) else iso_time(time)
@@ -154,5 +141,5 @@ def as_text(value: object, indent: int | None = None) -> str:
 
 FILTERS = (
     *(as_text, counted, entity_link, gist, highlighted, hue, icon_of, is_web_address, kind_label, markdown),
-    *(place, type_label, urn_label, when),
+    *(path_of, place, type_label, urn_label, when),
 )

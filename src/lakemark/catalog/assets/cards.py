@@ -14,12 +14,14 @@ from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
 from lakemark.model.descriptions import description_fields
+from lakemark.model.placement import typed_key
 from lakemark.model.records import Node, Stored
 from lakemark.model.registry import EntityType
 from lakemark.model.structures import RECORD
 from lakemark.store import nodes
 
-_ALWAYS = ("subTypes", "ownership", "deprecation", "documentation", "documentInfo", TERMS, RECORD)
+_BROWSE_PATH = "browsePathsV2"
+_ALWAYS = (_BROWSE_PATH, "subTypes", "ownership", "deprecation", "documentation", "documentInfo", TERMS, RECORD)
 _described_in = cache(description_fields)
 
 
@@ -43,6 +45,9 @@ class Card(Struct):
     is_deprecated: bool
     # A column's entry in its table's schema.
     field: Json
+    # Where no container holds it or its table: the names between the system and that.
+    folders: list[str]
+    environment: str | None
 
 
 def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> list[Card]:
@@ -51,7 +56,8 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
     types = {node.kind: entity for node in found if (entity := snapshot.registry.entities.get(node.kind))}
     names = {*_ALWAYS, *(aspect for entity in types.values() for aspect, _ in _described_in(entity))}
     tables = {node.parent: known[node.parent] for node in found if node.kind == urns.COLUMN and node.parent in known}
-    entries = _column_entries(snapshot.load(list(tables.values()), COLUMN_ARRAYS, at))
+    loaded = {one.node.id: one for one in snapshot.load(list(tables.values()), (*COLUMN_ARRAYS, _BROWSE_PATH), at)}
+    entries = _column_entries(list(loaded.values()))
     carried = tags_carried(snapshot, known.values(), at)
     made = []
     for stored in snapshot.load(found, names, at):
@@ -63,6 +69,8 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
         term_lists = (stored.value(TERMS), *(entry.get(TERMS, {}) for entry in own.values()))
         terms = dict.fromkeys(one["urn"] for value in term_lists for one in value.get("terms", ()))
         sub_types = stored.value("subTypes").get("typeNames") or [None]
+        placed = loaded.get(node.parent or 0, stored) if node.kind == urns.COLUMN else stored
+        key = (typed_key(snapshot.registry, placed.node.urn) or (None, {}))[1]
         made.append(
             Card(
                 node,
@@ -74,6 +82,8 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
                 [NamedUrn(urn, "") for urn in terms],
                 bool(stored.value("deprecation").get("deprecated")),
                 field,
+                _folders(placed, above),
+                key.get("origin") or key.get("env") or placed.value("containerProperties").get("env"),
             )
         )
     labels = names_of(snapshot, {one.urn for card in made for one in (*card.owners, *card.terms)}, at)
@@ -88,6 +98,21 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
 def names_of(snapshot: Snapshot, named: Collection[str], at: int | None = None) -> dict[str, str]:
     """By URN, for those that are neither hidden nor deleted."""
     return {urn: node.name for urn, node in snapshot.by_urns(named, at).items() if node.is_present}
+
+
+def _folders(stored: Stored, above: Sequence[Node]) -> list[str]:
+    """From a dataset's URN, which no other has, or else from the browse path."""
+    node, names = stored.node, {one.name.casefold() for one in above if one is not stored.node}
+    if any(one.kind == "container" for one in above):
+        return []
+    whole = urns.label(node.urn) if node.kind == "dataset" else node.name
+    steps = [step["id"] for step in stored.value(_BROWSE_PATH).get("path", ()) if not step["id"].startswith("urn:li:")]
+    if whole.casefold().endswith(tuple(mark + node.name.casefold() for mark in "./")):
+        before = whole[: -len(node.name)]
+        steps = before.split(before[-1:] or ".")
+    elif whole.casefold() != node.name.casefold():
+        steps = steps or [whole]
+    return [step for n, step in enumerate(steps) if step and (n or step.casefold() not in names)]
 
 
 def _column_entries(tables: Sequence[Stored]) -> dict[str, dict[str, Json]]:

@@ -13,7 +13,7 @@ from lakemark.catalog.governance.annotations import Annotation
 from lakemark.model import urns
 from lakemark.model.access import Right
 from lakemark.model.codec import Json
-from lakemark.model.columns import SCHEMA
+from lakemark.model.columns import SCHEMA, column_name
 from lakemark.model.descriptions import description_fields
 from lakemark.model.records import Node, State
 from lakemark.model.structures import RECORD
@@ -83,7 +83,7 @@ def details_of(snapshot: Snapshot, urn: str, as_of: Moment | None, find: str, wi
     stored = snapshot.load([node], None, at)[0]
     aspects = {name: stored.value(name) for name in sorted(stored.aspects)}
     paths = list(dict.fromkeys(field["fieldPath"] for field in aspects.get(SCHEMA, {}).get("fields", ())))
-    matching = [path for path in paths if path and find.casefold() in path.casefold()]
+    matching = [path for path in paths if path and find.strip().casefold() in column_name(path).casefold()]
     wanted = [urns.column(node.urn, path) for path in window.of(matching)]
     found = snapshot.by_urns(wanted, at)
     columns = cards(snapshot, [found[urn] for urn in wanted if urn in found], at)

@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +14,7 @@ from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.paging import Scrolls, Window
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.search.execution import Execution
+from lakemark.catalog.search.folding import Choices, FoldedSearch
 from lakemark.catalog.search.index_state import IndexState
 from lakemark.model import codec
 from lakemark.model.errors import Invalid
@@ -19,6 +22,7 @@ from lakemark.model.queries import Facets, Relaxation, Search
 from lakemark.model.records import Caller, Entity
 from lakemark.search.engine import Hits, Index, IndexFailure
 
+T = TypeVar("T")
 # Most searches never ask for a second page, so a first page up to this size stores no scroll: its cursor
 # lists the hits that were shown, and the second page freezes all the others.
 _LAZY_PAGE = 100
@@ -75,6 +79,18 @@ class Searches:
     async def hits(self, caller: Caller, search: Search, limit: int | None) -> Hits:
         index = await self._index.fresh()
         return await self._executor.read(caller, lambda snapshot: self._run(snapshot, index, search, limit))
+
+    async def folded(
+        self, caller: Caller, search: Search, choices: Choices, work: Callable[[Snapshot, FoldedSearch], T]
+    ) -> T:
+        """For the web app, whose rows are tables with their columns."""
+        index, fields = await self._index.fresh(), self._index.documents.fields
+
+        def read(snapshot: Snapshot) -> T:
+            with self._noting_damage():
+                return work(snapshot, FoldedSearch(snapshot, index, fields, search, choices))
+
+        return await self._executor.read(caller, read)
 
     async def all_ids(self, caller: Caller, search: Search) -> Sequence[int]:
         return (await self.hits(caller, search, None)).ids
@@ -137,8 +153,13 @@ class Searches:
         return page
 
     def _run(self, snapshot: Snapshot, index: Index, search: Search, limit: int | None) -> Hits:
-        try:
+        with self._noting_damage():
             return Execution(snapshot, index, self._index.documents.fields, search).run(limit)
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        try:
+            yield
         except IndexFailure:
             self._index.damaged.set()
             raise

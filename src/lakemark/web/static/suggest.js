@@ -11,6 +11,7 @@ export function suggest(input, list) {
       "li",
       { id: `suggestion-${n}`, role: "option", mousedown: () => location.assign(item.link) },
       icon(item.icon), html("strong", { class: "cut" }, item.name), html("span", { class: "quiet small cut" }, item.place),
+      ...(item.environment ? [html("span", { class: "badge" }, item.environment)] : []),
     )));
     list.hidden = !items.length;
     input.setAttribute("aria-expanded", String(!list.hidden));

@@ -51,7 +51,11 @@ def test_the_tour_search_tag_a_column_see_it_downstream_and_view_the_past(visit,
     tab.keyboard.press("Enter")
     tab.get_by_role("region", name="Platform").get_by_role("link", name="postgres").click()
     expect(tab).to_have_url(re.compile(r"q=customers&platform=urn:li:dataPlatform:postgres"))
+    tab.get_by_role("combobox", name="Search").fill("customers email")
+    tab.keyboard.press("Enter")
+    expect(tab).to_have_url(re.compile(r"q=customers\+email&platform=.*postgres"))
     expect(tab.locator(".hits mark").first).to_have_text("customers")
+    expect(tab.locator(".matches .name").first).to_have_text("email")
     tab.locator(".hits a.title").first.click()
 
     tab.get_by_label("Tag phone").click()

@@ -2,6 +2,7 @@ import csv
 import html
 import io
 import re
+import traceback
 
 import pytest
 
@@ -85,16 +86,21 @@ def test_a_table_is_one_row_with_the_columns_that_match(shop, monkeypatch, few_c
 
 
 def test_pages_have_each_table_once_and_no_more_statements_for_more_rows(lite, monkeypatch):
-    counts = []
+    statements, original, counts = [], SqliteConnection.rows, []
+
+    def counted(db, sql, *params):
+        # Background jobs read too.
+        if any(frame.f_globals["__name__"] == "lakemark.web.search" for frame, _ in traceback.walk_stack(None)):
+            statements.append(sql)
+        return original(db, sql, *params)
+
+    monkeypatch.setattr(SqliteConnection, "rows", counted)
     for word, size in (("few", 3), ("lots", 40)):
         lite.write(*(table(f"t{size}_{n}", f"{word}_a", f"{word}_b") for n in range(size)))
+        statements.clear()
         lite.get("/ui/search", q=word)
-        statements, original = [], SqliteConnection.rows
-        with monkeypatch.context() as patch:
-            patch.setattr(SqliteConnection, "rows", lambda *given, s=statements, o=original: s.append(1) or o(*given))
-            lite.get("/ui/search", q=word)
         counts.append(len(statements))
-    assert 0 < counts[1] <= counts[0]
+    assert 0 < counts[1] == counts[0]
     pages = [rows(lite.get("/ui/search", q="lots", page=page)) for page in (1, 2)]
     assert ([*map(len, pages)], len(dict(pages[0] + pages[1]))) == ([25, 15], 40)
 
@@ -193,6 +199,7 @@ def test_matched_words_are_marked(query, text, expected):
         (f"See [@my orders]({dataset('my orders')}).", "See my orders."),
         (f"From {dataset('db.orders')}, daily", "From db.orders, daily"),
         ('## Use\n*   **<span style="font-size:16px">order\\_id</span>**&nbsp;is _key_', "Use order_id is key"),
+        ("\\- `urn:li:chart:(looker,sales)` and `x`", "sales and x"),
         ("| a | b |\n|---|---|\n| 1 | 2 |", "a b 1 2"),
         ("array<string> of a_b_c, 2 * 3 * 4, `<b>`", "array<string> of a_b_c, 2 * 3 * 4, <b>"),
     ],

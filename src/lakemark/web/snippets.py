@@ -15,8 +15,9 @@ _IN_BRACKETS = r"\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
 # Only the tags that editors write, so that `array<string>` stays.
 _TAGS = "span|p|br|div|b|i|u|a|em|strong|font|code|pre|ul|ol|li|h[1-6]|table|thead|tbody|tr|td|th|img"
 _MARKUP = re.compile(
-    rf"""\\(?P<escaped>[!-/:-@\[-`{{-~])
-      | `(?P<code>[^`\n]+)`
+    rf"""^\\[-*][ ]
+      | \\(?P<escaped>[!-/:-@\[-`{{-~])
+      | `(?=urn:li:) | (?<=[)\w])`(?!\w) | `(?P<code>[^`\n]+)`
       | !?\[@?(?P<label>[^\[\]]*)\]{_IN_BRACKETS}
       | (?P<urn>urn:li:\w+:(?:{_IN_BRACKETS}|[\w.@%:-]*\w))
       | (?P<entity>&\#?\w{{1,10}};)

@@ -10,6 +10,7 @@ from tests.support import openlineage
 from tests.support.databases import crawl, postgres_rows, register
 from tests.support.dbt import DbtProject
 from tests.support.dbt_files import edges, fields, has_pii, load, manifest, model, propagate_pii, send, source, urn
+from tests.support.in_process import open_site
 
 RAW = """
     CREATE SCHEMA raw;
@@ -142,3 +143,38 @@ def test_of_two_systems_with_the_database_s_name_one_has_to_be_chosen(lite, new_
     load(lite, project, system="two")
     load(lite, project)
     assert [hit["path"][1] for hit in lite.search(tag="gold", kind="dataset")["hits"]] == ["two"]
+
+
+@pytest.mark.parametrize("load_first", [True, False])
+def test_it_meets_datahub_s_postgres_connector(server, new_postgres, load_first):
+    url = new_postgres()
+    postgres_rows(url, "CREATE TABLE people (email text); CREATE TABLE mart (email text)")
+    at, mart = urlsplit(url), model("mart", "select email from {people}", description="From dbt")
+    steps = [
+        lambda: load(server, manifest(source("people"), mart, database=at.path[1:])),
+        lambda: server.connector(
+            "postgres", host_port=f"{at.hostname}:{at.port}", username=at.username, database=at.path[1:]
+        ),
+    ]
+    for step in steps if load_first else reversed(steps):
+        step()
+    assert (sorted(server.names(kind="dataset")), len(server.names(kind="container"))) == (["mart", "people"], 2)
+    mart = urn("mart", schema=f"{at.path[1:]}.public")
+    assert server.aspect(mart, "datasetProperties")["description"] == "From dbt"
+    assert fields(server, mart)["email"]["nativeDataType"] == "TEXT"
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("load_first", [True, False])
+def test_it_meets_the_crawl_of_a_duckdb_file(tmp_path, load_first):
+    import duckdb
+
+    with duckdb.connect(tmp_path / "db.duckdb") as file:
+        file.execute("CREATE TABLE people (email text); CREATE TABLE mart (email text)")
+    project = manifest(source("people"), model("mart", "select email from {people}"), adapter="duckdb", schema="main")
+    with open_site(tmp_path / "data", crawl_folders=(tmp_path,)) as site:
+        steps = [lambda: load(site, project), lambda: crawl(site, register(site, f"duckdb:///{tmp_path}/db.duckdb"))]
+        for step in steps if load_first else reversed(steps):
+            step()
+        assert sorted(site.names(kind="dataset")) == ["mart", "people"]
+        assert edges(site, urn("mart", "duckdb", "db.main")) == {"email": {"people.email"}}

@@ -12,6 +12,7 @@ from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.dbt import apply, reports
 from lakemark.catalog.ingestion.dbt.apply import Difference
+from lakemark.catalog.ingestion.dbt.hidden import refuse_revealing
 from lakemark.catalog.ingestion.dbt.job_state import DbtSettings, DbtState
 from lakemark.catalog.ingestion.dbt.lineage import Known, ProjectTracer, Traced
 from lakemark.catalog.ingestion.dbt.plan import Plan
@@ -57,6 +58,7 @@ class DbtTask(UploadTask):
         for paths in in_batches(table.path for table in project.tables):
             known |= self._read(partial(plan.known, paths=paths))
         traced = self._trace(plan, known)
+        self._read(partial(refuse_revealing, plan=plan, known=known, traced=traced))
         self.state.dbt = self._read(partial(reports.summary, plan=plan, traced=traced))
         found = self._compare(plan, traced)
         warnings = [*reports.warnings(plan, traced), *dict.fromkeys(one.warning for one in found if one.warning)]

@@ -4,10 +4,12 @@ import pytest
 
 from tests.support.api import ok
 from tests.support.dbt_files import (
+    catalog,
     check,
     columns,
     exposure,
     fields,
+    has_pii,
     load,
     manifest,
     model,
@@ -77,3 +79,14 @@ def test_a_hidden_table_is_neither_described_nor_withdrawn(admin):
     assert "may not describe" in load(ana, manifest(PEOPLE, MART), "failed")["errors"][0]["message"]
     job = load(ana, manifest(PEOPLE))
     assert ("mart" in str(job), ok(admin.get("/v1/entity", urn=urn("mart")))["removed"]) == (False, False)
+
+
+@pytest.mark.parametrize("settings", [{}, {"dry_run": True}])
+def test_a_star_does_not_tell_the_name_of_a_hidden_column(admin, settings):
+    load(admin, manifest(PEOPLE, MART), catalog=catalog(source_people={"id": "int", "email": "text"}))
+    ana = admin.user("ana", ("write", PLATFORM), ("read", "pii", "deny"))
+    star = model("copy", "select * from {people}")
+    job = load(ana, manifest(source("people"), star, project="mine"), "failed", **settings)
+    assert ("selects *" in str(job), "email" in str(job)) == (True, False)
+    load(ana, manifest(source("people"), star | {"columns": columns(email=[])}, project="mine"))
+    assert has_pii(admin, urn("copy.email"))

@@ -94,6 +94,8 @@ def test_the_expected_hit_comes_first(shop, query, first):
         ("name:region*", {"SalesRegion", "region_history"}),
         ("owner:ana", {"customers"}),
         ("tag:pii", {"email_address"}),
+        ("tag:gold", {"customers", "email_address", "zip"}),
+        ("tags:gold", {"customers"}),
         ("column:zip", {"customers"}),
         ("kind:schemaField", {"email_address", "zip"}),
         ("mail goes", {"email_address", "customers"}),

@@ -15,7 +15,7 @@ from lakemark.model.records import Node, State
 from lakemark.model.registry import Registry
 from lakemark.model.structures import FIELD, RECORD, metadata_of, type_of
 from lakemark.model.twins import Role, role_of
-from lakemark.search import relevance
+from lakemark.search import names, relevance
 from lakemark.search.analysis import fold, indexed, words
 from lakemark.search.fields import (
     CLASS,
@@ -36,7 +36,7 @@ from lakemark.search.fields import (
 )
 
 # Raise this when documents change shape: every index then rebuilds itself.
-FORMAT = 6
+FORMAT = 7
 # A change to one of these, or to a table's place in the tree, changes its columns' documents.
 COLUMN_SOURCES = frozenset({SCHEMA, EDITS, INSTANCE, "domains"})
 KEYWORD_CHARS = 1000
@@ -54,6 +54,8 @@ _INHERITED_FACETS = ("platform", "platformInstance", "origin", "domains")
 _COLUMN_KIND = f"{KIND}={urns.COLUMN}"
 # The keywords of an asset, and of what is in the way unless it is asked for: a run, or something named by a hash.
 IS_ASSET, IS_INCIDENTAL = "rank=asset", "rank=incidental"
+# The keyword of a label or an ancestor that is only named.
+IS_UNDECLARED = "rank=undeclared"
 _INCIDENTAL_KINDS = ("assertion", "query", "incident")
 _HASH = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}-[0-9a-f]{4}-")
 _DESCRIPTIONS = ("description", "editedDescription", "definition")
@@ -77,6 +79,7 @@ class Document(Struct, omit_defaults=True, gc=False):
     text: list[str] = []
     weak: list[str] = []
     context: list[str] = []
+    called: list[str] = []
     stems: list[str] = []
     column_stems: str = ""
     # For a column, its table.
@@ -135,10 +138,14 @@ class Documents:
         document = Document(node.id, rank, node.urn, sort_name, above, [*exact], keywords, {KIND: node.kind}, [*name])
         self._add_aspects(document, aspects)
         _add_stems(document, node, is_asset=class_ == _ASSET_CLASS)
+        if node.kind in names.NAMED_KINDS:
+            document.called = names.called(node, aspects)
+        if node.kind == "tag" and not names.answers_to_id(node, aspects):
+            document.name, document.exact = [*name], [*exact]
         if entity is not None and entity.tree in ("container", "asset"):
             document.keywords += _structure_keywords(node.kind, aspects, {})
         if node.state != State.LIVE:
-            document.keywords.append(f"{REMOVED}=true")
+            document.keywords.append(IS_UNDECLARED if node.is_present else f"{REMOVED}=true")
         document.keywords += _twin_keywords(node, aspects)
         return document
 

@@ -12,9 +12,21 @@ from lakemark.model.registry import AspectType, Registry
 NAME, TEXT, WEAK = "name", "text", "weak"
 # For a column, the names of its table.
 CONTEXT = "context"
+# For a label or an ancestor, the names that it has now.
+CALLED = "called"
 # The stems of an entity's own words, and of its columns'.
 STEMS, COLUMN_STEMS = "stems", "column_stems"
 KIND, REMOVED, URN, OWN_TAGS = "kind", "removed", "urn", "ownTags"
+
+OWNER_KINDS = ("corpuser", "corpGroup")
+# For each kind of label, the fields that hold its URN. They are searched by the label's name, and not by the URN's text.
+LABEL_FIELDS = {
+    "tag": ("tags", "fieldTags", "editedFieldTags"),
+    "glossaryTerm": ("glossaryTerms", "fieldGlossaryTerms", "editedFieldGlossaryTerms"),
+    "domain": ("domains",),
+    **dict.fromkeys(OWNER_KINDS, ("owners",)),
+}
+HOLDS_LABELS = {field: kind for kind, fields in reversed(LABEL_FIELDS.items()) for field in fields}
 
 # Worked out for everything in a system, whichever door wrote it.
 SUB_TYPE, GROUP, CLASS, FIELD_TYPE = "subType", "structureGroup", "structureClass", "fieldType"
@@ -130,7 +142,7 @@ def _rule(aspect: AspectType, path: Path, field: str, note: Searchable) -> Rule:
         worded=not number and (is_text or by_default or note.add_to_filters or field_type == "KEYWORD"),
         is_urn=is_urn,
         keyword=not number and not is_prose,
-        weight=weight if by_default and not number else None,
+        weight=weight if by_default and not number and field not in HOLDS_LABELS else None,
         facet=note.add_to_filters and not number and not is_prose,
         is_map=is_map,
         counted_as=note.num_values_field_name,

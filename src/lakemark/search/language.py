@@ -9,12 +9,14 @@ from lakemark.model.errors import Invalid
 
 _TOKEN = re.compile(
     r"""(?P<negated>(?<![^\s(])[-!](?=[^\s)-]))
-      | (?P<field>(?!urn:li:)[A-Za-z_][\w.]*):(?!//)\s*(?=[^\s)])
-      | "(?P<phrase>[^"]*)"?
+      | (?P<field>(?<!:)(?!urn:li:)[A-Za-z_][\w.]*):(?!//)\s*(?=[^\s)])
+      | "(?P<phrase>(?:\\.|[^"])*)"?
       | (?P<symbol>[()|+&])
-      | (?P<word>urn:li:[^\s"()]*(?:\(\S*\))?|[^\s"()|+]+)""",
+      | (?P<word>urn:li:[^\s"()]*(?:\(\S*\))?|(?:\\.|[^\s"()|+])+)""",
     re.VERBOSE,
 )
+# Elasticsearch's, which DataHub's query builder writes. Before anything else a backslash is itself.
+_ESCAPE = re.compile(r"""\\([-+=&|><!(){}\[\]^"~*?:\\/ ])""")
 _OPERATORS = {"AND": "+", "&": "+", "OR": "|", "NOT": "-"}
 
 
@@ -64,7 +66,8 @@ class _Parser:
                 own_field = value
                 continue
             if kind != "symbol":
-                part = Word(value, kind == "phrase", own_field or field)
+                is_literal = kind == "phrase" or value.endswith("\\*")
+                part = Word(_ESCAPE.sub(r"\1", value), is_literal, own_field or field)
             elif value == "(":
                 part = self.alternatives(own_field or field, depth + 1)
             elif value == "-":

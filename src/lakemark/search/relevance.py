@@ -12,10 +12,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from lakemark.search.clauses import Clause, Terms, Weight, any_of
+from lakemark.search.clauses import NOTHING, Clause, Not, Terms, Weight, all_of, any_of
 from lakemark.search.fields import COLUMN_STEMS, STEMS
 
 _stemmed = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer("english")).build().analyze
@@ -111,19 +112,36 @@ def having(word: str, with_parts: bool = False) -> Clause:
     return any_of(Terms(STEMS, (found, _PART + found) if with_parts else (found,)), Terms(COLUMN_STEMS, (found,)))
 
 
-def scoring(found: str) -> Clause:
-    """Gets a score for a stem."""
-    return any_of(
-        Terms(STEMS, tuple(f"{found}^{level}" for level in range(len(_LEVELS)))), Terms(COLUMN_STEMS, (found,))
-    )
+class Sought(NamedTuple):
+    """A word of a query."""
+
+    stem: str
+    # What has it through a label or an ancestor.
+    related: Clause
 
 
-def weights(stems: Sequence[str], counts: Sequence[int], total: int) -> tuple[Weight, ...]:
-    """`counts` has, for each stem, how many of the `total` documents get a score for it."""
+def scoring(sought: Sought) -> Clause:
+    """Gets a score for a word."""
+    return any_of(_own(sought.stem), Terms(COLUMN_STEMS, (sought.stem,)), sought.related)
+
+
+def _own(found: str) -> Clause:
+    return Terms(STEMS, tuple(f"{found}^{level}" for level in range(len(_LEVELS))))
+
+
+def weights(sought: Sequence[Sought], counts: Sequence[int], total: int) -> tuple[Weight, ...]:
+    """`counts` has, for each word, how many of the `total` documents get a score for it."""
     found = []
-    for one, count in zip(stems, counts, strict=True):
+    for (one, related), count in zip(sought, counts, strict=True):
         rarity = math.log(1 + (total - count + 0.5) / (count + 0.5))
         for field in (STEMS, COLUMN_STEMS):
             for level, value in enumerate(_LEVELS):
-                found.append(Weight(Terms(field, (f"{one}^{level}",)), max(round(rarity * value / _STEP), 1) * _STEP))
+                found.append(Weight(Terms(field, (f"{one}^{level}",)), _rounded(rarity * value)))
+        if related != NOTHING:
+            # As much as a word of its path, which for many a table has the same word already.
+            found.append(Weight(all_of(related, Not(_own(one))), _rounded(rarity * _saturated(_PATH[0]))))
     return tuple(found)
+
+
+def _rounded(score: float) -> float:
+    return max(round(score / _STEP), 1) * _STEP

@@ -1,6 +1,7 @@
 """From query text to what matches, and to the tiers that rank it."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from lakemark.model import urns
@@ -8,10 +9,11 @@ from lakemark.search import language
 from lakemark.search.analysis import fold, words
 from lakemark.search.clauses import EVERYTHING, NOTHING, Clause, Near, Not, Phrase, Terms, all_of, any_of
 from lakemark.search.documents import IS_ASSET, keyword, literal_name, squashed_name, stemmed_name
-from lakemark.search.fields import CONTEXT, KIND, NAME, TEXT, URN, WEAK
+from lakemark.search.fields import CALLED, CONTEXT, HOLDS_LABELS, KIND, NAME, TEXT, URN, WEAK
 from lakemark.search.filter_plan import FilterPlanner
 from lakemark.search.language import Group, Word
-from lakemark.search.relevance import having, is_filler, scoring, stem
+from lakemark.search.names import Names, in_any_form
+from lakemark.search.relevance import Sought, having, is_filler, scoring, stem
 
 
 class _Reach(NamedTuple):
@@ -28,29 +30,34 @@ class _Reach(NamedTuple):
 class TextPlan(NamedTuple):
     match: Clause
     tiers: tuple[Clause, ...] = ()
-    # Those that hits are scored by.
-    stems: tuple[str, ...] = ()
+    is_scored: bool = False
 
 
 _ANYWHERE = _Reach((NAME, TEXT, WEAK), prefixes=True, stems=True)
 _STRICT = _Reach((NAME, TEXT, WEAK))
 _NAME_PREFIX = _Reach((NAME,), prefixes=True)
-_SHORTEST_PREFIX = {NAME: 2, TEXT: 3, WEAK: 3}
+_SHORTEST_PREFIX = {NAME: 2, TEXT: 3, WEAK: 3, CALLED: 3}
 _IS_ASSET, _IS_COLUMN = (Terms("keywords", (one,)) for one in (IS_ASSET, keyword(KIND, urns.COLUMN)))
+_IS_TAG = Terms("keywords", (keyword(KIND, "tag"),))
 _SCORED_STEMS = 16
 # More words than this are a question. In one, a word that nothing has is more likely a value than a typo.
 _FEW_WORDS = 4
 
 
 class TextPlanner:
-    def __init__(self, filters: FilterPlanner, text: str) -> None:
+    def __init__(self, filters: FilterPlanner, names: Names, text: str) -> None:
         self._text = text.strip().removeprefix("/q ").strip()
         self._tree = None if self._text in ("", "*") else language.parse(self._text)
-        self._planner = _Planner(filters)
+        self._planner = _Planner(filters, names)
         self._plain = list(_plain_words(self._tree)) if self._tree else []
         every = [word for plain in self._plain if not plain.text.startswith("urn:li:") for word in words(plain.text)]
         self._words = list(dict.fromkeys([word for word in every if not is_filler(word)] or every))[:_SCORED_STEMS]
-        self._stems = tuple(dict.fromkeys(map(stem, self._words)))
+
+    @cached_property
+    def sought(self) -> list[Sought]:
+        """The words that hits are scored by."""
+        by_stem = {stem(word): word for word in self._words}
+        return [Sought(one, self._planner.related((word,), _ANYWHERE, False)) for one, word in by_stem.items()]
 
     @property
     def is_question(self) -> bool:
@@ -90,14 +97,14 @@ class TextPlanner:
             in_name,
             begins,
         )
-        return TextPlan(any_of(match, whole), tiers, self._stems)
+        return TextPlan(any_of(match, whole), tiers, bool(self._words))
 
     def with_typos(self) -> TextPlan | None:
         if self._tree is None or not self._plain or self.is_question:
             return None
         match = self._planner.clause(self._tree, _ANYWHERE._replace(typos=True)) or NOTHING
         in_name = self._tier(self._tree, _NAME_PREFIX._replace(typos=True))
-        return TextPlan(match, (all_of(in_name, Not(_IS_COLUMN)), in_name), self._stems)
+        return TextPlan(match, (all_of(in_name, Not(_IS_COLUMN)), in_name), bool(self._words))
 
     def some_words(self, with_columns: bool) -> TextPlan | None:
         """Words and phrases become optional. Fields, URNs and what is excluded still hold."""
@@ -106,14 +113,12 @@ class TextPlanner:
         if len(parts) == len(kept) or len(self._plain) < 2 or (kept and self._tree != Group("and", parts)):
             return None
         required = [clause for part in kept if (clause := self._planner.clause(part, _ANYWHERE)) is not None]
-        found = [
-            any_of(scoring(stem(word)), having(word)) if with_columns else scoring(stem(word)) for word in self._words
-        ]
+        found = [*map(scoring, self.sought), *map(having, self._words if with_columns else ())]
         if not self.is_question:
             found += [_piece((word,), _NAME_PREFIX._replace(typos=True), False) for word in self._words]
         match = all_of(*required, any_of(*found), EVERYTHING if with_columns else Not(_IS_COLUMN))
         exact = Terms("exact", (literal_name(self._text),))
-        return TextPlan(any_of(match, exact), (exact, _IS_ASSET), self._stems)
+        return TextPlan(any_of(match, exact), (exact, _IS_ASSET), bool(self._words))
 
     def any_word(self) -> Clause:
         """Has one of the words in its name or its description."""
@@ -153,8 +158,9 @@ def _plain_words(tree: Word | Group, fields: tuple[str, ...] = ()) -> Iterator[W
 
 
 class _Planner:
-    def __init__(self, filters: FilterPlanner) -> None:
+    def __init__(self, filters: FilterPlanner, names: Names) -> None:
         self._filters = filters
+        self._names = names
         self._fields = filters.fields
 
     def clause(self, tree: Word | Group, reach: _Reach) -> Clause | None:
@@ -173,10 +179,17 @@ class _Planner:
             return part.operator != "not" and all(map(self.is_bare, part.parts))
         return not (part.text.startswith("urn:li:") or (part.field and self._fields.find(part.field)))
 
+    def related(self, parts: tuple[str, ...], reach: _Reach, starred: bool) -> Clause:
+        """Labels and ancestors count wherever the weakest words do."""
+        if WEAK not in reach.fields:
+            return NOTHING
+        called = _piece(parts, _Reach((CALLED,), reach.prefixes, reach.typos), starred)
+        return self._names.related(any_of(called, in_any_form("".join(parts))) if reach.stems else called)
+
     def _word(self, word: Word, reach: _Reach) -> Clause | None:
         if word.field is not None:
             if field := self._fields.find(word.field):
-                return self._qualified(field, word)
+                return self._labelled(field, word) if field in HOLDS_LABELS else self._qualified(field, word)
             # Not a field after all, as in `note: late` or `s3:bucket`.
             return self.clause(Group("and", (Word(word.field), Word(word.text, word.quoted))), reach)
         if word.text == "*" and not word.quoted:
@@ -184,13 +197,16 @@ class _Planner:
         if word.text.startswith("urn:li:"):
             return Terms(URN, (word.text,))
         if word.quoted:
-            phrase = tuple(words(word.text))
-            return any_of(*(Phrase(field, phrase) for field in reach.fields)) if phrase else None
+            if not (phrase := tuple(words(word.text))):
+                return None
+            related = self.related(phrase, _Reach(reach.fields), False)
+            return any_of(*(Phrase(field, phrase) for field in reach.fields), related)
         pieces = [tuple(found) for piece in word.text.replace("*", ".").split(".") if (found := words(piece))]
         if not pieces:
             return None
         starred = word.text.endswith("*")
-        clauses = [_piece(piece, reach, starred and piece is pieces[-1]) for piece in pieces]
+        asked = [(piece, reach, starred and piece is pieces[-1]) for piece in pieces]
+        clauses = [any_of(_piece(*one), self.related(*one)) for one in asked]
         if len(pieces) == 1:
             return clauses[0]
         # `orders.total` is also the column `total` of a table called `orders`.
@@ -199,6 +215,18 @@ class _Planner:
             all_of(*clauses),
             all_of(*in_table, _piece(pieces[-1], reach._replace(fields=(NAME,), stems=False), starred)),
         )
+
+    def _labelled(self, field: str, word: Word) -> Clause:
+        """`tag:` means effective tags, and DataHub's `tags:` those that are stored."""
+        text, starred = word.text, word.text.endswith("*") and not word.quoted
+        is_urn, phrase = text.startswith("urn:li:"), tuple(words(text))
+        called = _piece(phrase, _Reach((CALLED,)), starred) if phrase else Terms("exact", (literal_name(text),))
+        if word.field == "tag" and not (is_urn and starred):
+            return self._names.tagged(_IS_TAG if starred and text == "*" else called, text)
+        if is_urn or text == "*":
+            return self._filters.typed_value(field, text, word.quoted)
+        by_id = Terms("keywords", (keyword(field, urns.make(HOLDS_LABELS[field], urns.escape(text))),))
+        return any_of(self._names.carrying(field, called, text), by_id if word.field == field else NOTHING)
 
     def _qualified(self, field: str, word: Word) -> Clause:
         options = [self._filters.typed_value(field, word.text, word.quoted)]

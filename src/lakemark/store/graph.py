@@ -310,6 +310,11 @@ def named_by_edges(db: Connection, ids: Collection[int]) -> list[int]:
     return db.column(sql, list(ids)) if ids else []
 
 
+def naming(db: Connection, target: int) -> list[int]:
+    """The sources of the edges to a node."""
+    return db.column("SELECT source FROM edges WHERE target = ?", target)
+
+
 def mentions(db: Connection, ids: Collection[int]) -> list[tuple[int, str]]:
     """(node, aspect) for each aspect that states an edge from or to one of the nodes."""
     sql = " UNION ".join(f"SELECT origin, aspect FROM edges WHERE {end} IN ?list" for end in ("source", "target"))

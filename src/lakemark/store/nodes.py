@@ -202,6 +202,12 @@ def replaced_between(db: Connection, first: int, last: int) -> list[tuple[int, b
     return [(id_, parent != earlier) for id_, parent, earlier in rows]
 
 
+def first_named_between(db: Connection, kinds: Collection[str], first: int, last: int) -> list[int]:
+    """The undeclared nodes that a range of revisions made. The log has no change of their own."""
+    where = f"kind IN ?list AND {_NOT_COLUMN} AND state = {State.UNDECLARED} AND since >= ? AND since <= ?"
+    return db.column(f"SELECT id FROM nodes WHERE {where}", list(kinds), first, last)
+
+
 def ids_after(db: Connection, id_: int, limit: int) -> list[int]:
     """A page of all nodes but the columns."""
     return db.column(f"SELECT id FROM nodes WHERE id > ? AND NOT {_COLUMN} ORDER BY id LIMIT ?", id_, limit)

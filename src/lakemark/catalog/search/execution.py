@@ -6,6 +6,7 @@ from functools import cached_property
 from lakemark.catalog.access.search_filter import search_as
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.search import signals
+from lakemark.catalog.search.current_names import CurrentNames
 from lakemark.catalog.search.tag_clauses import tag_fields, tagged
 from lakemark.model import urns
 from lakemark.model.queries import Relaxation, Search
@@ -30,8 +31,8 @@ class Execution:
         sees_twins = snapshot.caller.sees_twins
         self._filters = FilterPlanner(snapshot.registry, fields, ids, tag_fields(snapshot), sees_twins)
         self._searcher = index.search if sees_twins else combining(index.search)
-        self._text = TextPlanner(self._filters, search.text)
-        self._weights: tuple[Weight, ...] | None = None
+        self._names = CurrentNames(snapshot, index, search.is_lenient)
+        self._text = TextPlanner(self._filters, self._names, search.text)
 
     def run(self, limit: int | None) -> Hits:
         search, text = self._search, self._text
@@ -45,10 +46,11 @@ class Execution:
 
     def _attempt(self, text: TextPlan, limit: int | None, relaxed: Relaxation | None) -> Hits:
         search, filters = self._search, self._filters
-        is_ranked = bool(text.stems) and not search.sort and limit != 0
+        is_ranked = text.is_scored and not search.sort and limit != 0
         sort, facets = filters.sort(search.sort), filters.facets(search.facets)
-        weights = self._weights_of(text.stems) if is_ranked else ()
-        plan = Plan(all_of(text.match, self._scope), text.tiers, sort, facets, search.facet_values, weights)
+        weights = self._weights if is_ranked else ()
+        match = all_of(text.match, self._scope, self._names.findable(search.kinds))
+        plan = Plan(match, text.tiers, sort, facets, search.facet_values, weights)
         # The same hits are reordered for every page, however short it is.
         hits = self._ask(plan, max(limit, SCORED_HITS) if is_ranked and limit else limit)
         if is_ranked:
@@ -57,15 +59,14 @@ class Execution:
         hits.relaxed = relaxed if hits.total else None
         return hits
 
-    def _weights_of(self, stems: tuple[str, ...]) -> tuple[Weight, ...]:
+    @cached_property
+    def _weights(self) -> tuple[Weight, ...]:
         """Rarity is counted among the assets that the caller sees. With one word it makes no difference."""
-        if self._weights is None and len(stems) == 1:
-            self._weights = relevance.weights(stems, [1], 10)
-        elif self._weights is None:
-            assets = all_of(Terms("keywords", (IS_ASSET,)), Not(IS_REMOVED))
-            found = self._ask(Plan(assets, counted=tuple(map(relevance.scoring, stems))), 0)
-            self._weights = relevance.weights(stems, found.counts, found.total)
-        return self._weights
+        if len(sought := self._text.sought) == 1:
+            return relevance.weights(sought, [1], 10)
+        assets = all_of(Terms("keywords", (IS_ASSET,)), Not(IS_REMOVED))
+        found = self._ask(Plan(assets, counted=tuple(map(relevance.scoring, sought))), 0)
+        return relevance.weights(sought, found.counts, found.total)
 
     def _ask(self, plan: Plan, limit: int | None) -> Hits:
         return search_as(self._snapshot.authorizer, self._filters.fields, self._searcher, plan, limit)

@@ -19,15 +19,15 @@ def tagged(snapshot: Snapshot, names: Sequence[str]) -> Clause:
     """A name is a tag's URN, or means the tags of that name in every metalake."""
     tags = [tag for name in names for tag in snapshot.tags(None, name)]
     tags += unrenamed(snapshot, [urns.make("tag", urns.escape(name)) for name in names])
-    return _carrying(snapshot, [*names, *(tag.urn for tag in tags)])
+    return carrying_tags(snapshot, [*names, *(tag.urn for tag in tags)])
 
 
 def tag_fields(snapshot: Snapshot) -> dict[str, Callable[[Sequence[str]], Clause]]:
     """For each field of a filter that the index lacks: what has one of some tags, given by their URNs."""
-    return {EFFECTIVE_TAGS: partial(_carrying, snapshot), PROPAGATED_COLUMN_TAGS: partial(_with_columns, snapshot)}
+    return {EFFECTIVE_TAGS: partial(carrying_tags, snapshot), PROPAGATED_COLUMN_TAGS: partial(_with_columns, snapshot)}
 
 
-def _carrying(snapshot: Snapshot, tags: Sequence[str]) -> Clause:
+def carrying_tags(snapshot: Snapshot, tags: Sequence[str]) -> Clause:
     """Tagged directly, on a twin or by lineage, or below something that is."""
     db, ids = unfiltered(snapshot), _ids(snapshot, tags)
     spellings = [node.urn for node in (*snapshot.by_ids(ids).values(), *nodes.aliases_of(db, ids))]

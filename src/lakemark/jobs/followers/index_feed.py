@@ -14,6 +14,7 @@ from lakemark.model.errors import Unavailable
 from lakemark.model.records import Node
 from lakemark.search.documents import COLUMN_SOURCES, Document, Documents, with_twins
 from lakemark.search.engine import Engine, Index, Position, Revised
+from lakemark.search.names import NAMED_KINDS
 from lakemark.store import aspects, log, nodes, twins
 from lakemark.store.database import Connection
 from lakemark.store.store import Store
@@ -88,6 +89,7 @@ class Feed:
         ]
         replaced = nodes.replaced_between(db, first, last)
         entities = {id_ for id_, _ in changes} | {id_ for id_, _ in replaced}
+        entities.update(nodes.first_named_between(db, NAMED_KINDS, first, last))
         tables = {id_ for id_, name in changes if name in COLUMN_SOURCES} | {id_ for id_, _ in replaced}
         for column, owner in nodes.owners_of_columns(db, entities):
             entities.remove(column)
@@ -125,7 +127,7 @@ class Feed:
         documents = []
         for id_ in ids:
             node = known[id_]
-            if node.exists or id_ in columns:
+            if _has_document(node) or id_ in columns:
                 above = [ancestor.id for ancestor in nodes.ancestors_in(known, node)]
                 try:
                     own = self._documents_of(node, above, columns.get(id_, []), values)
@@ -145,9 +147,13 @@ class Feed:
     ) -> list[Document]:
         own = values.get(node.id, {})
         document = self._documents.of_entity(node, above, own)
-        # The default metalake is part of every catalog, so an empty one has nothing to find.
-        found = [document] if node.exists and node.urn != urns.DEFAULT_METALAKE else []
+        found = [document] if _has_document(node) else []
         return [*found, *self._documents.of_columns(node, document, own, columns, values)] if columns else found
+
+
+def _has_document(node: Node) -> bool:
+    # The default metalake is part of every catalog, so an empty one has nothing to find.
+    return node.urn != urns.DEFAULT_METALAKE and (node.exists or (node.is_present and node.kind in NAMED_KINDS))
 
 
 def _descendants(db: Connection, roots: set[int]) -> set[int]:

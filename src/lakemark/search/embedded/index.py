@@ -18,7 +18,7 @@ from lakemark.search.documents import Document
 from lakemark.search.embedded.queries import IndexSnapshot, number_field
 from lakemark.search.embedded.reading import FACET_ESCAPE, Reading
 from lakemark.search.engine import Hits, Index, IndexFailure, Position, Revised
-from lakemark.search.fields import COLUMN_STEMS, CONTEXT, KIND, NAME, STEMS, TEXT, WEAK, Fields
+from lakemark.search.fields import CALLED, COLUMN_STEMS, CONTEXT, KIND, NAME, STEMS, TEXT, WEAK, Fields
 
 log = logging.getLogger(__name__)
 _WRITER_BYTES = 96_000_000
@@ -50,7 +50,7 @@ def _schema(fields: Fields) -> tantivy.Schema:
     for name in ("id", "owner", "above"):
         builder.add_unsigned_field(name, indexed=True)
     builder.add_unsigned_field("rank", fast=True)
-    for name in (NAME, TEXT, WEAK, CONTEXT):
+    for name in (NAME, TEXT, WEAK, CONTEXT, CALLED):
         builder.add_text_field(name, tokenizer_name="whitespace")
     for name in (STEMS, COLUMN_STEMS):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="basic")

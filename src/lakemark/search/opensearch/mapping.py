@@ -9,7 +9,7 @@ from msgspec import structs
 from lakemark.model import codec
 from lakemark.model.codec import Json
 from lakemark.search.documents import Document
-from lakemark.search.fields import COLUMN_STEMS, CONTEXT, NAME, STEMS, TEXT, URN, WEAK, Fields
+from lakemark.search.fields import CALLED, COLUMN_STEMS, CONTEXT, NAME, STEMS, TEXT, URN, WEAK, Fields
 
 # Beside its documents an index holds these two notes, which are lost or restored together with them.
 POSITION, REBUILD = "position", "rebuild"
@@ -58,7 +58,7 @@ def definition(fields: Fields) -> Json:
         URN: {"type": "keyword"},
         "keywords": {"type": "keyword", "ignore_above": TERM_CHARS},
         "sort_name": counted,
-        **dict.fromkeys((NAME, TEXT, WEAK, CONTEXT), words),
+        **dict.fromkeys((NAME, TEXT, WEAK, CONTEXT, CALLED), words),
         **{name: {**words, "index_options": "docs"} for name in (STEMS, COLUMN_STEMS)},
         "worded": each(fields.worded, words),
         "facets": each(fields.facets, counted),

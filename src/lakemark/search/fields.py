@@ -19,7 +19,7 @@ STEMS, COLUMN_STEMS = "stems", "column_stems"
 KIND, REMOVED, URN, OWN_TAGS = "kind", "removed", "urn", "ownTags"
 
 OWNER_KINDS = ("corpuser", "corpGroup")
-# For each kind of label, the fields that hold its URN. They are searched by the label's name, and not by the URN's text.
+# For each kind of label, the fields that hold its URN. They are searched by its name, not by the URN's text.
 LABEL_FIELDS = {
     "tag": ("tags", "fieldTags", "editedFieldTags"),
     "glossaryTerm": ("glossaryTerms", "fieldGlossaryTerms", "editedFieldGlossaryTerms"),

@@ -68,8 +68,9 @@ class CurrentNames:
 
     def _meant(self, kinds: Collection[str], called: Clause, text: str) -> list[Node]:
         found = [node for node in self._find(called) if node.kind in kinds]
-        whole = None if text.endswith("*") else squashed_name(text)
-        return [node for node in found if whole in map(squashed_name, (node.name, urns.short_name(node.urn)))] or found
+        whole = squashed_name(text)
+        exact = [node for node in found if whole in map(squashed_name, (node.name, urns.short_name(node.urn)))]
+        return exact if exact and not text.endswith("*") else found
 
     def _find(self, called: Clause) -> list[Node]:
         if called not in self._found:

@@ -43,7 +43,8 @@ def source(document: Document) -> bytes:
 
 
 def definition(fields: Fields) -> Json:
-    words = {"type": "text", "analyzer": "words", "norms": False, "position_increment_gap": 1}
+    text = {"type": "text", "analyzer": "words", "norms": False}
+    words = {**text, "position_increment_gap": 1}
     filtered = {"type": "keyword", "doc_values": False}
     counted = {"type": "keyword", "index": False}
 
@@ -59,7 +60,7 @@ def definition(fields: Fields) -> Json:
         "keywords": {"type": "keyword", "ignore_above": TERM_CHARS},
         "sort_name": counted,
         **dict.fromkeys((NAME, TEXT, WEAK, CONTEXT, CALLED), words),
-        **{name: {**words, "index_options": "docs"} for name in (STEMS, COLUMN_STEMS)},
+        **{name: {**text, "index_options": "docs"} for name in (STEMS, COLUMN_STEMS)},
         "worded": each(fields.worded, words),
         "facets": each(fields.facets, counted),
         "numbers": each(fields.numbers, {"type": "double"}),

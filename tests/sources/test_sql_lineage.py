@@ -1,7 +1,7 @@
 import pytest
 
 from lakemark.sources.sql.lineage import trace
-from lakemark.sources.sql.query import Table
+from lakemark.sources.sql.values import Table
 
 TABLES = {
     "a": "id email",
@@ -96,6 +96,22 @@ def test_postgresql(sql, sources):
         ("spark", "select v from t lateral view explode(doc) e as v", None, "t.doc"),
         ("duckdb", "select p, id from x union all by name select id, q p from y", None, "x.p y.q, x.id y.id"),
         ("postgres", "select * from here union all select * from there", ["k"], "here.k there.k"),
+        ("postgres", "with s as (select * from a) select id from s", None, "a.id"),
+        ("postgres", "with s as (select distinct * from a) select id from s", None, "a.id | a.email"),
+        ("postgres", "select (a).*, (b).phone from a, b", list("pqr"), "a.id, a.email, b.phone | b.aid"),
+        ("snowflake", "select $2 u, s.$1 v from (select * from identifier('\"a\"')) s", None, "a.email, a.id"),
+        ("snowflake", "select identifier('id'), * ilike '%mail' from table('\"a\"')", None, "a.id, a.email"),
+        ("tsql", "with r as (select id from a union all select id from r) select * from r", None, "a.id"),
+        ("bigquery", "select r.* from (select array_agg(a limit 1)[offset(0)] r from a)", None, "a.id, a.email"),
+        ("bigquery", "select s.i from (select struct(id as i, email) s from a)", None, "a.id | a.email"),
+        ("bigquery", "select id, doc.* from a, t", None, "a.id | t.doc"),
+        ("bigquery", "create temp function f(z int64) as (z); select f(id) v from a; -- end", None, "a.id"),
+        ("bigquery", "select v from ml.predict(model m, table a)", None, "a.email a.id"),
+        ("duckdb", "select #1 u, email.upper() v, [z for z in id] w from a", None, "a.id, a.email, a.id"),
+        ("duckdb", "select * exclude (y.id) from x, y", None, "x.id, x.p, y.q | y.id"),
+        ("duckdb", "select n from a, (select email n)", None, "a.email"),
+        ("duckdb", "select id from (unpivot a on email)", None, "a.id | a.email"),
+        ("spark", "select explode(doc) as (k, v) from t", None, "t.doc, t.doc"),
     ],
 )
 def test_other_dialects(dialect, sql, names, sources):
@@ -110,6 +126,11 @@ def test_other_dialects(dialect, sql, names, sources):
         ("select v from report()", "", "the function report"),
         ("select v from crosstab('select email from a where id > 1') c(v)", "a.email a.id", "the function crosstab"),
         ("select v from a pivot (sum(id) for email in ('x'))", "a.email a.id", "PIVOT"),
+        ("select v from read_parquet('x')", "", "the function read_parquet"),
+        ("select #3 from a", "a.email a.id", "position 3"),
+        ("create temp table z as select id from a; select id from z", "a.id", "several queries"),
+        (f"select {'struct_pack(k := ' * 20}id{').k' * 20} from a", "a.id", "too intricate"),
+        ("select rank() over u from a window u as (w order by id), w as (u)", "a.id", "too intricate"),
     ],
 )
 def test_what_cannot_be_traced_is_named_and_keeps_every_possible_source(sql, sources, why):

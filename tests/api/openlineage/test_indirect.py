@@ -44,3 +44,12 @@ def test_each_output_keeps_those_of_the_newest_run_that_wrote_it(tmp_path):
         head = admin.head()
         send(sender, *runs)
         assert admin.head() == head
+
+
+def test_an_output_with_no_column_lineage_may_depend_on_any_column(lite):
+    sent = run(1, "a", "exact")
+    sent["inputs"].append(table("b", "id"))
+    sent["outputs"] += [table("vague", "id"), table("other", "id", derived={"id": [source("b", "id")]})]
+    send(lite, sent)
+    (found,) = ok(lite.get("/v1/impact", urn=column(urn("a"), "unused")))["dependents"]
+    assert (found["name"], found["certain"]) == ("vague", False)

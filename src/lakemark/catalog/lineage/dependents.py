@@ -80,11 +80,26 @@ class Dependents:
             *tag_propagation.lineage_edges(db, table_of, False, at),
             *tag_propagation.indirect_edges(db, table_of, at),
         ]
-        ends = nodes.by_ids(db, {edge.downstream for edge in fine}, at)
+        ends, exact = nodes.by_ids(db, {edge.downstream for edge in fine}, at), defaultdict[int, set[int]](set)
         for edge in fine:
-            end = ends[edge.downstream]
-            readers[table_of[edge.upstream]] -= {edge.origin, end.parent or 0 if end.kind == urns.COLUMN else end.id}
+            exact[table_of[edge.upstream]] |= {edge.origin, _table_id(ends[edge.downstream])}
+        jobs = {id_ for table in read for id_ in readers[table] & exact[table] if self.nodes[id_].kind == "dataJob"}
+        unexplained = self._unexplained(jobs)
+        for table in read:
+            behind = {output for job in readers[table] & exact[table] & jobs for output in unexplained[job]}
+            readers[table] = (readers[table] | behind) - exact[table] - {table}
         self._vague |= {id_: [_Step(reader, False) for reader in found] for id_, found in readers.items()}
+
+    def _unexplained(self, jobs: set[int]) -> dict[int, set[int]]:
+        """By job, the outputs for which it states no column lineage."""
+        db, at, found = self._db, self._at, defaultdict[int, set[int]](set)
+        for edge in self._shown(tag_propagation.lineage_edges(db, jobs, False, at)) if jobs else ():
+            found[edge.upstream].add(edge.downstream)
+        outputs = {id_ for some in found.values() if len(some) > 1 for id_ in some}
+        table_of = {column.id: column.parent or 0 for column in nodes.columns_of(db, outputs)} if outputs else {}
+        for edge in tag_propagation.lineage_edges(db, table_of, True, at):
+            found[edge.origin].discard(table_of[edge.downstream])
+        return defaultdict(set, {job: some & outputs for job, some in found.items()})
 
     def _shown(self, edges: list[LineageStep]) -> list[LineageStep]:
         named = {id_ for edge in edges for id_ in (edge.downstream, edge.origin)}
@@ -92,6 +107,10 @@ class Dependents:
         visible = {node.id: node for node in self._snapshot.authorizer.visible(shown.values(), self._at)}
         self.nodes |= visible
         return [edge for edge in edges if edge.downstream in visible and edge.origin in visible]
+
+
+def _table_id(node: Node) -> int:
+    return node.parent or 0 if node.kind == urns.COLUMN else node.id
 
 
 def _without(found: dict[int, Reach], start: Node) -> dict[int, Reach]:

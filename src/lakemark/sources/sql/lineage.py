@@ -10,8 +10,10 @@ from sqlglot import exp
 
 from lakemark.model.errors import clip
 from lakemark.model.lineage import NOT_SELECTED, QueryLineage, TracedColumn
-from lakemark.sources.sql.query import FindTable, QueryTracer
+from lakemark.sources.sql.query import QueryTracer
 from lakemark.sources.sql.scopes import Column, Relation, Value
+from lakemark.sources.sql.syntax import spell_out
+from lakemark.sources.sql.values import FindTable
 
 # Its warnings quote the SQL. What matters is in the job's report.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -46,7 +48,7 @@ def trace(
     return QueryLineage(
         list(tracer.tables),
         {name: value.sources for name, value in named.items()},
-        frozenset(tracer.read - direct),
+        (result.row.sources | tracer.read) - direct,
         {name: value.problem for name, value in named.items() if value.problem},
         names is None and not all(column.name for column in columns),
         {name: value.copy_of for name, value in named.items() if value.copy_of},
@@ -54,10 +56,14 @@ def trace(
 
 
 def _parse(sql: str, dialect: str) -> exp.Expr:
-    parsed = sqlglot.parse_one(sql, dialect=dialect)
+    """The last statement, as others may define functions for it."""
+    *others, parsed = (one for one in sqlglot.parse(sql, dialect=dialect) if one and not isinstance(one, exp.Semicolon))
+    if any(one.find(exp.From) for one in others):
+        raise ValueError("it has several queries")
     query: exp.Expr = parsed.expression if isinstance(parsed, exp.Create) else parsed
-    if not isinstance(query, exp.Query | exp.Values):
+    if not isinstance(query, exp.Query | exp.Values | exp.Pivot):
         raise ValueError("it is not a query")
+    spell_out(query, dialect)
     return query
 
 

@@ -16,6 +16,13 @@ class Value(NamedTuple):
     problem: str | None = None
     # The column that it is, unchanged. If that is a struct, it has the same fields.
     copy_of: TracedColumn | None = None
+    # Of a whole row or a struct, or a list of them.
+    fields: "Relation | None" = None
+
+    @property
+    def derived(self) -> "Value":
+        """Of something that is computed from it, and so has a shape of its own."""
+        return Value(self.sources, self.problem)
 
 
 def combined(values: Iterable[Value]) -> Value:
@@ -60,7 +67,7 @@ class Relation:
     @property
     def row(self) -> Value:
         """Of all columns together."""
-        value = combined(column.value for column in self.columns)._replace(copy_of=None)
+        value = combined(column.value for column in self.columns).derived
         is_open = any(column.tables for column in self.columns)
         return value._replace(problem="it reads all of a table whose columns are not known") if is_open else value
 
@@ -68,6 +75,12 @@ class Relation:
         """Each column is also a source of itself, as if this were the table with that key."""
         marked = (one._replace(tables=(*one.tables, key)) for one in self.columns)
         return Relation([one if one.name is None else one.named(one.name) for one in marked])
+
+    def at(self, position: int) -> Value:
+        known = self.columns[: position + 1]
+        if len(known) > position >= 0 and all(column.name is not None for column in known):
+            return known[-1].value
+        return Value(self.row.sources, f"no table has a known column at position {position + 1}")
 
     def renamed(self, names: Sequence[str]) -> "Relation":
         """The first columns take these names. Around unknown columns, positions are counted from both ends."""
@@ -84,6 +97,21 @@ class Relation:
             *tail,
         ]
         return Relation([Column(name, column.value) for name, column in zip(names, columns, strict=False)])
+
+
+def united(left: Relation, right: Relation, by_name: bool) -> Relation:
+    names = [column.name for column in left.columns]
+    if not by_name and None not in names:
+        pairs = zip(left.columns, right.renamed([name or "" for name in names]).columns, strict=False)
+        return Relation([Column(ours.name, combined([ours.value, theirs.value])) for ours, theirs in pairs])
+    named = dict.fromkeys(column.name for column in (*left.columns, *right.columns) if column.name)
+    found = [
+        Column(name, combined(one.value for side in (left, right) if (one := side.find(name) or side.guess(name))))
+        for name in named
+    ]
+    unknown = [column for column in (*left.columns, *right.columns) if column.name is None]
+    rest = Column(None, combined(one.value for one in unknown), tuple(table for one in unknown for table in one.tables))
+    return Relation(found + [rest] * bool(unknown))
 
 
 class Item(NamedTuple):

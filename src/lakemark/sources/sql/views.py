@@ -11,7 +11,7 @@ from lakemark.model.lineage import QueryLineage, TracedColumn
 from lakemark.model.source_tables import PlainName, SourceTable
 from lakemark.sources.connector import Connector
 from lakemark.sources.sql.lineage import trace
-from lakemark.sources.sql.query import Table
+from lakemark.sources.sql.values import Table
 
 _OWN_SCHEMAS = ("information_schema", "pg_catalog")
 

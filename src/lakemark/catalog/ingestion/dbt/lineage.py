@@ -133,7 +133,7 @@ class ProjectTracer:
     def _query(self, table: Table, also: Iterable[str], as_if_whole: bool = False) -> QueryLineage:
         # Imported here, as sqlglot is slow to load.
         from lakemark.sources.sql.lineage import trace
-        from lakemark.sources.sql.query import Table as Read
+        from lakemark.sources.sql.values import Table as Read
 
         def find(parts: tuple[str, ...]) -> Read:
             if not parts or (len(parts) > 1 and parts[-2].casefold() in _OWN_SCHEMAS):

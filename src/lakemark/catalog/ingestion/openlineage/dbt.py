@@ -65,7 +65,7 @@ def _trace(
 ) -> QueryLineage:
     """Its tables are `Location`s."""
     from lakemark.sources.sql.lineage import trace
-    from lakemark.sources.sql.query import Table
+    from lakemark.sources.sql.values import Table
 
     listed = {one.location.name.casefold(): one.location for one in (output, *inputs)}
 

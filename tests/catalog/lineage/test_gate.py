@@ -103,7 +103,8 @@ def test_a_migration_of_postgresql_is_judged(site, new_postgres):
         "DROP VIEW v; ALTER TABLE t RENAME a TO z; ALTER TABLE old RENAME TO young; ALTER TABLE t DROP unused,"
         " ALTER b DROP NOT NULL, ALTER c TYPE text, ALTER d TYPE bigint, ALTER e SET NOT NULL",
     )
-    verdict = crawl(site, system, dry_run=True)["verdict"]
+    verdict = (job := crawl(site, system, dry_run=True))["verdict"]
+    assert "4 breaking changes and 4 harmless" in site.get(f"/ui/jobs/{job['id']}").text
     assert changes(verdict) == [
         ("a", "renamed", True),
         ("b", "nullable", True),

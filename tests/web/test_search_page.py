@@ -14,6 +14,7 @@ from lakemark.store.sqlite import SqliteConnection
 from lakemark.web.snippets import gist, highlighted
 from tests.support.api import ok
 from tests.support.build import dataset, described, field, owners, schema, tags, terms
+from tests.support.in_process import open_site
 from tests.support.secured import METALAKE, secured_site
 
 
@@ -49,11 +50,17 @@ def table(name, *columns):
 
 
 @pytest.fixture
+def site(tmp_path, back_ends):
+    with open_site(tmp_path, **back_ends) as opened:
+        yield opened
+
+
+@pytest.fixture
 def shop(site):
     site.write(
         table("people", "id", field("email", globalTags=tags("pii")), "email_sent", "city"),
         table("orders", "id", field("total", glossaryTerms=terms("Revenue")), "buyer_email"),
-        table("cities", "id", "size"),
+        table("cities", "id", field("size", description="In families")),
         (dataset("people"), "ownership", owners("ana")),
         (dataset("cities"), "globalTags", tags("gold")),
     )
@@ -69,6 +76,7 @@ def test_a_table_is_one_row_with_the_columns_that_match(shop, monkeypatch, few_c
         ({"q": "emial"}, emails),
         ({"q": "column:email"}, emails),
         ({"q": "orders email"}, {"orders": ["buyer_email"]}),
+        ({"q": "family"}, {"cities": ["size"]}),
         ({"q": "orders.total"}, {"orders": ["total"]}),
         ({"q": "email -city"}, {"orders": ["buyer_email"]}),
         ({"q": "tag:pii"}, {"people": ["email"]}),

@@ -123,8 +123,10 @@ class TextPlanner:
     def any_word(self) -> Clause:
         """Has one of the words in its name or its description."""
         reach = _Reach((NAME, TEXT), prefixes=True, stems=True, parts=True)
-        sought = sought_words(self._text, fields=("column", "fieldPaths"))
-        return any_of(*(_piece((word,), reach, False) for word in sought[:_SCORED_STEMS] if not is_filler(word)))
+        sought = [word for word in sought_words(self._text, ("column", "fieldPaths")) if not is_filler(word)]
+        # A column's description is indexed without its stems.
+        forms = (Phrase(TEXT, (form,)) for word in sought[:_SCORED_STEMS] for form in _forms(word))
+        return any_of(*forms, *(_piece((word,), reach, False) for word in sought[:_SCORED_STEMS]))
 
     def exclusions(self) -> Clause:
         tree = self._tree
@@ -141,6 +143,13 @@ def sought_words(text: str, fields: tuple[str, ...] = ("column", "fieldPaths", "
     tree = language.parse(text)
     plain = [word.text for word in _plain_words(tree, fields) if not word.text.startswith("urn:li:")] if tree else []
     return list(dict.fromkeys(words(" ".join(plain))))
+
+
+def _forms(word: str) -> list[str]:
+    """The usual English words with the same stem."""
+    root = stem(word)
+    spelt = (root.removesuffix("i") + "y", *(root + ending for ending in ("", "e", "s", "es", "ed", "ing")))
+    return [form for form in spelt if stem(form) == root]
 
 
 def _all_words(tree: Word | Group) -> list[Word]:

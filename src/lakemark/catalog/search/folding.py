@@ -32,7 +32,7 @@ TAGS, TERMS = "tags", "glossaryTerms"
 _IS_COLUMN, _IS_DATASET = (Terms("keywords", (keyword(KIND, kind),)) for kind in (urns.COLUMN, "dataset"))
 # With more columns than this, it pays to leave out those whose tables match anyway.
 _FEW_COLUMNS = 2000
-_FACET_VALUES = 1000
+_FEW_HITS, _FACET_VALUES = 1000, 1000
 
 
 class FoldedSearch(Execution):
@@ -54,7 +54,7 @@ class FoldedSearch(Execution):
         for field in set(fields) - set(unchosen):
             match = self._match(without=field)
             if field in (TAGS, TERMS):
-                found[field] = self._counted(match, self._by_tag() if field == TAGS else self._by_term())
+                found[field] = self._counted(match, self._by_tag() if field == TAGS else self._by_term(match))
             else:
                 found |= self._counted_by(match, field)
         return found
@@ -175,11 +175,13 @@ class FoldedSearch(Execution):
             for tag, own in self._holders.items()
         }
 
-    def _by_term(self) -> dict[str, Clause]:
-        on_columns = {one.value for one in self._counted_by(_IS_COLUMN, TERMS)[TERMS]}
-        on_hits = {one.value for one in self._counted_by(self._match(without=TERMS), TERMS)[TERMS]}
+    def _by_term(self, match: Clause) -> dict[str, Clause]:
+        """Each term on a column takes a search, so with few hits only the terms on their columns are tried."""
+        hits = self._ask(Plan(all_of(match, self._scope)), _FEW_HITS)
+        near = all_of(_IS_COLUMN, _below(hits.ids) if hits.total <= _FEW_HITS else EVERYTHING)
+        on_columns, on_hits = ({one.value for one in self._counted_by(of, TERMS)[TERMS]} for of in (near, match))
         own = {term: self._filters.filter(((Criterion(TERMS, (term,)),),)) for term in on_columns | on_hits}
-        return {term: any_of(has, self._tables_with(has)) if term in on_columns else has for term, has in own.items()}
+        return own | {term: any_of(own[term], self._tables_with(all_of(own[term], near))) for term in on_columns}
 
     def _counted(self, match: Clause, clauses: Mapping[str, Clause]) -> list[FacetValue]:
         counts = self._ask(Plan(all_of(match, self._scope), counted=(*clauses.values(),)), 0).counts if clauses else []

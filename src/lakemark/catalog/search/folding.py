@@ -69,7 +69,7 @@ class FoldedSearch(Execution):
         """By table, its columns that match: those that meet every condition, or else any, or else have a word."""
         kinds = self._snapshot.registry.entities
         tables = {node.id for node in hits if node.kind in kinds and SCHEMA in kinds[node.kind].aspects}
-        text, is_worded = self._plan.match, bool(self._plan.stems)
+        text, is_worded = self._plan.match, self._plan.is_scored
         attached = [self._own(field) for field in (TAGS, TERMS) if field in self._choices]
         # A field that holds for a table, such as its platform, says nothing about any one column.
         by_text = tables if is_worded or not tables else tables - {*self._ids(all_of(text, _ids(tables)))}
@@ -96,7 +96,7 @@ class FoldedSearch(Execution):
 
     @cached_property
     def _relaxed(self) -> Relaxation | None:
-        return self.run(0).relaxed if self._plan_for(None).stems else None
+        return self.run(0).relaxed if self._plan_for(None).is_scored else None
 
     @cached_property
     def _plan(self) -> TextPlan:

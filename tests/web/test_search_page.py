@@ -144,6 +144,11 @@ def test_a_facet_s_count_is_what_choosing_it_gives(site):
     assert_counts_hold(site, q="email", kind="schemaField")
 
 
+def test_counts_hold_for_labels_and_parents_that_are_only_named(shop):
+    for text in ("", "gold", "ana"):
+        assert_counts_hold(shop, q=text)
+
+
 def test_a_limited_user_s_counts_hold_too(tmp_path):
     with secured_site(tmp_path) as admin:
         admin.site.run(demo.fill(admin.site.services.catalog))

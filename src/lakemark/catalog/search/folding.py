@@ -21,7 +21,7 @@ from lakemark.model.records import Node
 from lakemark.search.clauses import EVERYTHING, NOTHING, Clause, Not, Plan, Terms, all_of, any_of
 from lakemark.search.documents import IS_INCIDENTAL, keyword
 from lakemark.search.engine import Hits, Index
-from lakemark.search.fields import KIND, Fields
+from lakemark.search.fields import KIND, LABEL_FIELDS, Fields
 from lakemark.search.text_plan import TextPlan
 from lakemark.store import graph, nodes, tag_propagation
 
@@ -47,10 +47,8 @@ class FoldedSearch(Execution):
 
     def facets(self, fields: Sequence[str]) -> Facets:
         """Each is counted without its own choice, so that its other values stay on offer."""
-        found: Facets = {}
         unchosen = [field for field in fields if field not in (KIND, TAGS, TERMS, *self._choices)]
-        if unchosen:
-            found |= self._counted_by(self._match(), *unchosen)
+        found = self._counted_by(self._match(), *unchosen)
         for field in set(fields) - set(unchosen):
             match = self._match(without=field)
             if field in (TAGS, TERMS):
@@ -117,7 +115,15 @@ class FoldedSearch(Execution):
             is_about_columns = KIND in map(self._filters.fields.find, self._text.fields)
             is_about_columns &= urns.COLUMN.lower() in self._search.text.lower()
             of_kind = all_of(self._usual, EVERYTHING if is_about_columns else Not(_IS_COLUMN))
-        return all_of(self._worded, of_kind, *(self._having(field, values) for field, values in chosen.items()))
+        having = [self._having(field, values) for field, values in chosen.items()]
+        worded = self._worded
+        findable = self._names.findable(LABEL_FIELDS) if without == KIND else self._findable
+        return all_of(worded, of_kind, findable, *having)
+
+    @cached_property
+    def _findable(self) -> Clause:
+        """Fixed at its first use, as counting the kinds looks up more labels than the query does."""
+        return self._names.findable(self._choices.get(KIND, ()))
 
     @cached_property
     def _worded(self) -> Clause:

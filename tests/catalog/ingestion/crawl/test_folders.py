@@ -14,7 +14,6 @@ from deltalake import DeltaTable, write_deltalake
 
 from lakemark.catalog.access import allow_list
 from lakemark.model import limits
-from tests.support.api import ok
 from tests.support.certificates import self_signed, tls_relay
 from tests.support.databases import (
     assert_crawling_again_adds_nothing,
@@ -31,6 +30,7 @@ from tests.support.databases import (
 from tests.support.in_process import open_site
 from tests.support.s3 import SECRET, running_s3
 from tests.support.secured import METALAKE, secured_site
+from tests.support.statements import say
 
 pytestmark = pytest.mark.heavy
 
@@ -186,15 +186,18 @@ def test_a_job_and_a_datahub_connector_meet_the_crawled_table(crawler, root, eve
         step()
     gold = at(root / "gold", "delta-lake")
     assert crawler.entity(at(root / "raw/events"))["urn"] in crawler.depths(gold, depth=3)
-    proposal = {"entityType": "dataset", "entityUrn": gold, "changeType": "UPSERT", "aspectName": "container"}
-    value = {"contentType": "application/json", "value": json.dumps({"container": "urn:li:container:its-own"})}
-    run = {"runId": "delta-lake-2026_01_31-10_00_00"}
-    ok(
-        crawler.post(
-            "/aspects?action=ingestProposal", {"proposal": {**proposal, "aspect": value, "systemMetadata": run}}
-        )
+    tag_as_pii(crawler, column_urn(gold, "contact.email"))
+    schema = crawler.aspect(gold, "schemaMetadata")
+    for field in schema["fields"]:
+        field["fieldPath"] = "[version=2.0].[type=struct]." + field["fieldPath"].replace(".", ".[type=string].")
+    say(
+        crawler,
+        "delta-lake",
+        (gold, "schemaMetadata", schema),
+        (gold, "container", {"container": "urn:li:container:a"}),
     )
-    assert crawl(crawler, "lake")["counts"]["added"] == 0
+    assert pii_columns(crawler, gold) == ["contact.email"]
+    assert_crawling_again_adds_nothing(crawler, "lake")
 
 
 def test_a_limited_user_crawls_a_folder_into_a_system_of_their_own(tmp_path, root, sources, database):

@@ -4,7 +4,7 @@ from lakemark.model import codec, urns
 from lakemark.model.codec import Json
 from lakemark.model.column_paths import column_key
 from lakemark.model.column_types import signature, type_key
-from lakemark.model.columns import EDITS, SCHEMA, SUSPECTED_RENAME
+from lakemark.model.columns import EDITS, SCHEMA, SUSPECTED_RENAME, column_name
 from lakemark.model.facts import ColumnEdges, Fact, Facts, Rule
 from lakemark.model.lineage import UNTRACED
 from lakemark.model.placement import ALIASES
@@ -34,6 +34,7 @@ def follow_renames(merger: Merger, table: Node, write: Write, schema: Json, auth
             told[known[path]] = path
         _free_name(merger, table, path, author)
     suspected = _suspected(work, table, old, new) if write.proposal.renames is None and source != PEOPLE else {}
+    told = (_respelt(old, new) if source != PEOPLE else {}) | told
     for was, now in (suspected | told).items():
         _rename(merger, table, was, now, was not in told, author)
     if work.head > start and (edits := write.entity.aspects.get(EDITS)) and EDITS in merger.book.aspects_of(table):
@@ -94,6 +95,13 @@ def with_edges_from_old_names(work: Workspace, said: Json, lineage: Json) -> Jso
 
 def _key(column: str) -> str:
     return column_key((urns.split_column(column) or ("", ""))[1])
+
+
+def _respelt(old: Json, new: Json) -> dict[str, str]:
+    """One source annotates a path, as in `[version=2.0].[type=int].id`, and another does not."""
+    came = {column_name(path): path for path in reversed(new) if path not in old}
+    pairs = ((was, came.get(column_name(was))) for was in old if was not in new)
+    return {was: now for was, now in pairs if now and column_name(was) in (was, now)}
 
 
 def _suspected(work: Workspace, table: Node, old: Json, new: Json) -> dict[str, str]:

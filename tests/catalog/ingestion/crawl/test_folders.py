@@ -14,6 +14,7 @@ from deltalake import DeltaTable, write_deltalake
 
 from lakemark.catalog.access import allow_list
 from lakemark.model import limits
+from lakemark.model.columns import column_name
 from tests.support.certificates import self_signed, tls_relay
 from tests.support.databases import (
     assert_crawling_again_adds_nothing,
@@ -190,14 +191,18 @@ def test_a_job_and_a_datahub_connector_meet_the_crawled_table(crawler, root, eve
     schema = crawler.aspect(gold, "schemaMetadata")
     for field in schema["fields"]:
         field["fieldPath"] = "[version=2.0].[type=struct]." + field["fieldPath"].replace(".", ".[type=string].")
+        field["nativeDataType"] = "its own spelling"
     say(
         crawler,
         "delta-lake",
         (gold, "schemaMetadata", schema),
         (gold, "container", {"container": "urn:li:container:a"}),
     )
-    assert pii_columns(crawler, gold) == ["contact.email"]
+    assert list(map(column_name, pii_columns(crawler, gold))) == ["contact.email"]
     assert_crawling_again_adds_nothing(crawler, "lake")
+    write_deltalake(root / "gold", PEOPLE.append_column("new", [[1, 2]]), mode="append", schema_mode="merge")
+    report = crawl(crawler, "lake")["report"]
+    assert (pii_columns(crawler, gold), report["dropped_columns"]) == (["contact.email"], 0)
 
 
 def test_a_limited_user_crawls_a_folder_into_a_system_of_their_own(tmp_path, root, sources, database):

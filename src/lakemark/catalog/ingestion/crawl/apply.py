@@ -16,7 +16,7 @@ from lakemark.catalog.ingestion.csv.apply import Outcome
 from lakemark.model import codec, sources, urns
 from lakemark.model.codec import Json
 from lakemark.model.column_types import type_key
-from lakemark.model.columns import SCHEMA, SUSPECTED_RENAME
+from lakemark.model.columns import SCHEMA, SUSPECTED_RENAME, column_name
 from lakemark.model.lineage import DETAILS
 from lakemark.model.placement import ALIASES, INSTANCE, PLACEMENT
 from lakemark.model.records import Node, State, Stored
@@ -64,7 +64,8 @@ def _difference(
         for side in (before, after)
     )
     renames = stating.column_renames(table, record, crawl.said(urn, SCHEMA)) or {}
-    lost = [path for path in old if path not in new]
+    # Another source may have annotated the path of a column that is still there.
+    lost = [path for path in old if path not in new and column_name(path) not in new]
     columns = [
         ColumnChange(table.label, path, "renamed" if path in renames else "dropped", renames.get(path)) for path in lost
     ]

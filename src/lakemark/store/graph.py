@@ -341,6 +341,15 @@ def tagged_by_twins(db: Connection, tags: Collection[int]) -> list[int]:
     return db.column(sql, list(tags))
 
 
+def count_dependents(db: Connection, ids: Collection[int], most: int) -> list[tuple[int, int]]:
+    """(node, how many are directly downstream of it). Counting stops at about `most`, so a hub costs no more."""
+    counts = " + ".join(
+        f"(SELECT count(*) FROM (SELECT DISTINCT {down} FROM edges WHERE {up} = n.id AND role = {role} LIMIT {most}) d)"
+        for up, down, role in (("target", "source", EdgeKind.FROM_TARGET), ("source", "target", EdgeKind.TO_TARGET))
+    )
+    return db.rows(f"SELECT n.id, {counts} FROM nodes n WHERE n.id IN ?list", list(ids))
+
+
 def between(db: Connection, ids: Collection[int], relationship: str) -> list[tuple[int, int]]:
     """(source, target) for the edges that join two of the nodes."""
     sql = f"SELECT source, target FROM edges WHERE source IN ?list AND role = {EdgeKind.PLAIN} AND relationship = ?"

@@ -17,6 +17,7 @@ _PER_QUERIES, _PER_DEPENDENTS = 0.05, 0.1
 # The share that a table gets of the best score among the hits that it is joined to.
 _FROM_JOINED = 0.3
 _DEPRECATED = 0.5
+_MOST_DEPENDENTS = 100
 
 
 class _Usage(Struct, rename="camel"):
@@ -38,7 +39,7 @@ def reordered(snapshot: Snapshot, ids: Sequence[int], scores: Sequence[float]) -
         joined[one], joined[other] = max(joined[one], own[other]), max(joined[other], own[one])
     factors = dict.fromkeys(own, 1.0)
     for id_, count in _dependents(snapshot, list(own)).items():
-        factors[id_] += _PER_DEPENDENTS * math.log10(1 + count)
+        factors[id_] += _PER_DEPENDENTS * math.log10(1 + min(count, _MOST_DEPENDENTS))
     for id_, body in points.newest(db, own, "datasetUsageStatistics"):
         factors[id_] += _PER_QUERIES * math.log10(1 + max(msgspec.json.decode(body, type=_Usage).total_sql_queries, 0))
     for id_, held in aspects.of_nodes(db, own, ["deprecation"]).items():
@@ -48,8 +49,9 @@ def reordered(snapshot: Snapshot, ids: Sequence[int], scores: Sequence[float]) -
 
 
 def _dependents(snapshot: Snapshot, ids: list[int]) -> Counter[int]:
-    ends = {edge.ends for edge in tag_propagation.lineage_edges(unfiltered(snapshot), ids, into=False)}
-    if not snapshot.authorizer.sees_everything:
-        visible = snapshot.authorizer.visible_ids({downstream for _, downstream in ends})
-        ends = {pair for pair in ends if pair[1] in visible}
-    return Counter(upstream for upstream, _ in ends)
+    db = unfiltered(snapshot)
+    if snapshot.authorizer.sees_everything:
+        return Counter(dict(graph.count_dependents(db, ids, _MOST_DEPENDENTS)))
+    ends = {edge.ends for edge in tag_propagation.lineage_edges(db, ids, into=False)}
+    visible = snapshot.authorizer.visible_ids({downstream for _, downstream in ends})
+    return Counter(upstream for upstream, downstream in ends if downstream in visible)

@@ -1,7 +1,7 @@
 """Answering a plan from one snapshot of a Tantivy index."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
 
 import tantivy
@@ -17,6 +17,7 @@ from lakemark.search.clauses import (
     Not,
     Plan,
     Terms,
+    Weight,
     all_of,
     narrowed,
     without_prefixes,
@@ -61,10 +62,11 @@ class Reading:
         else:
             total = self._count(match)
         wanted = total if limit is None else min(limit, total)
-        counts = [self._count(self._queries.of(all_of(self._queries.pruned(one), clause))) for one in plan.counted]
+        counted = (self._queries.pruned(one) for one in plan.counted)
+        counts = [0 if one == NOTHING else self._count(self._queries.of(all_of(one, clause))) for one in counted]
         if plan.sort or not plan.tiers:
             return Hits(array("q", islice(self._sorted(match, plan.sort, wanted), wanted)), total, facets, [], counts)
-        scored = self._tiered(clause, plan, wanted)
+        scored = self._at_once(match, plan) if total < _LONGEST_SORTED_TIE else self._tiered(clause, plan, wanted)
         head = list(islice(scored, min(wanted, SCORED_HITS)))
         ids = array("q", (id_ for id_, _ in chain(head, islice(scored, wanted - len(head)))))
         return Hits(ids, total, facets, [score for _, score in head], counts)
@@ -73,29 +75,45 @@ class Reading:
         count: int = self._searcher.search(query, 1, count=True, order_by_field="rank").count  # type: ignore[attr-defined]
         return count
 
+    def _at_once(self, match: Query, plan: Plan) -> Iterator[tuple[int, float]]:
+        """Ids with their scores, where the matches are few: then starting a pass costs more than the pass."""
+        scores = range(len(plan.tiers) * TIER_SCORE, 0, -TIER_SCORE)
+        tiers = self._scoring(map(Weight, plan.tiers, scores))
+        best = [Query.disjunction_max_query(tiers)] if tiers else []
+        return self._by_score(match, [*best, *self._scoring(plan.weights)], _LONGEST_SORTED_TIE)
+
     def _tiered(self, match: Clause, plan: Plan, wanted: int) -> Iterator[tuple[int, float]]:
-        """Ids with their scores. In each tier, what has no weight comes last."""
+        """The same where they are many, and the first tiers are likely to be enough."""
         queries, seen, asked = self._queries, set[int](), set[Clause]([NOTHING])
-        weights = [(clause, score) for one, score in plan.weights if (clause := queries.pruned(one)) != NOTHING]
-        weighed = Query.boolean_query([(Occur.Should, Query.const_score_query(queries.of(c), s)) for c, s in weights])
+        weights = self._scoring(plan.weights)
         for above, tier in enumerate(map(queries.pruned, (*plan.tiers, EVERYTHING))):
             if tier not in asked:
                 asked.add(tier)
                 query, base = queries.of(self._narrowed(match, tier)), (len(plan.tiers) - above) * TIER_SCORE
-                unweighed = ((id_, 0.0) for id_ in self._ranked(query, wanted))
-                for id_, score in chain(self._by_score(query, weighed, wanted) if weights else (), unweighed):
+                for id_, score in self._by_score(query, weights, wanted):
                     if id_ not in seen:
                         seen.add(id_)
                         yield id_, base + score
 
-    def _by_score(self, query: Query, weighed: Query, wanted: int) -> Iterator[tuple[int, float]]:
-        """A long tie stays in the index's order, so that every page of the result agrees on it."""
-        both = _both(weighed, Query.const_score_query(query, 0))
-        hits = self._searcher.search(both, wanted + _LONGEST_SORTED_TIE, count=False).hits
-        ranks = self._searcher.fast_field_values("rank", [address for _, address in hits]) if hits else []
-        for score, tie in groupby(zip(hits, ranks, strict=True), key=lambda hit: hit[0][0]):
-            tied = [int(rank or 0) for _, rank in tie]
-            yield from ((rank & ID_MASK, score) for rank in (sorted(tied) if len(tied) < _LONGEST_SORTED_TIE else tied))
+    def _scoring(self, weights: Iterable[Weight]) -> list[Query]:
+        held = ((self._queries.pruned(clause), score) for clause, score in weights)
+        return [Query.const_score_query(self._queries.of(one), score) for one, score in held if one != NOTHING]
+
+    def _by_score(self, query: Query, scoring: list[Query], wanted: int) -> Iterator[tuple[int, float]]:
+        """A long tie stays in the index's order, so that every page agrees on it. What has no score goes by rank."""
+        if scoring:
+            parts = [(Occur.Must, Query.const_score_query(query, 0)), *((Occur.Should, one) for one in scoring)]
+            hits = self._searcher.search(Query.boolean_query(parts), wanted + _LONGEST_SORTED_TIE, count=False).hits
+            ranks = self._searcher.fast_field_values("rank", [address for _, address in hits]) if hits else []
+            is_whole = len(hits) < wanted + _LONGEST_SORTED_TIE
+            for score, tie in groupby(zip(hits, ranks, strict=True), key=lambda hit: hit[0][0]):
+                tied = [int(rank or 0) for _, rank in tie]
+                if score or is_whole:
+                    is_sorted = len(tied) < _LONGEST_SORTED_TIE or not score
+                    yield from ((rank & ID_MASK, score) for rank in (sorted(tied) if is_sorted else tied))
+            if is_whole:
+                return
+        yield from ((id_, 0.0) for id_ in self._ranked(query, wanted))
 
     def _narrowed(self, match: Clause, tier: Clause) -> Clause:
         """What has a whole name nearly always has its words too, and asking that is cheaper than listing prefixes."""

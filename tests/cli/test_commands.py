@@ -32,7 +32,7 @@ def test_search_get_and_lineage_for_people_and_scripts(server):
     assert column(RAW, "mail") in server.lakemark("lineage", "orders.email").stdout
     graph = json.loads(server.lakemark("lineage", "lake.raw", "--direction", "downstream", "--json").stdout)
     assert graph["edges"] == [{"upstream": RAW, "downstream": ORDERS}]
-    assert json.loads(server.lakemark("reindex", "--json").stdout) == {"documents": 6}
+    assert json.loads(server.lakemark("reindex", "--json").stdout) == {"documents": 7}
 
 
 def test_exit_codes_tell_failures_apart(server):

@@ -133,7 +133,8 @@ def test_hidden_labels_and_ancestors_match_nothing(tmp_path):
         bob = admin.user("bob", ("read", METALAKE))
         admin.request("POST", "/v1/roles", json={"name": "r", "grants": grants, "users": ["bob"]}).raise_for_status()
         assert bob.found("orders") == [ORDERS]
-        for text in ("merger", "tag:merger", "tags:merger", "tag:urn:li:tag:merger", "layoffs", "zoe", "severance"):
+        by_tag = ("merger", "tag:merger", "tags:merger", "tag:urn:li:tag:merger", "tags:urn:li:tag:mer*")
+        for text in (*by_tag, "layoffs", "zoe", "severance"):
             assert (bool(admin.found(text)), bob.found(text)) == (True, []), text
 
 

@@ -26,7 +26,7 @@ from lakemark.search.clauses import (
 )
 from lakemark.search.documents import keyword
 from lakemark.search.engine import Hits, Searcher
-from lakemark.search.fields import COLUMN_STEMS, KIND, TEXT, WEAK, Fields
+from lakemark.search.fields import COLUMN_STEMS, HOLDS_LABELS, KIND, TEXT, WEAK, Fields
 from lakemark.store.access_queries import DEFAULT_METALAKE_ID
 
 _DESCRIPTIONS = ("worded.description", "worded.editedDescription")
@@ -42,10 +42,11 @@ def search_as(authorizer: Authorizer, fields: Fields, search: Searcher, plan: Pl
         return search(plan, limit)
     named = {urn for leaf in _leaves(plan.match) for value in _keywords(leaf) if (urn := _urn_in(value))}
     hidden = authorizer.hidden_urns(named)
+    links = fields.of_lineage.union(HOLDS_LABELS if permissions.hides_vocabulary else ())
 
     def readings(clause: Clause) -> tuple[Clause, Clause]:
         """For most entities, and for tables with hidden columns."""
-        clause = _rewritten(clause, lambda leaf: _without_links(leaf, fields, hidden))
+        clause = _rewritten(clause, lambda leaf: _without_links(leaf, links, hidden))
         return clause, _rewritten(
             clause, lambda leaf: _without_columns(leaf, fields)
         ) if permissions.with_hidden_columns else clause
@@ -165,11 +166,11 @@ def _field_of(leaf: Clause) -> str | None:
     )
 
 
-def _without_links(leaf: Clause, fields: Fields, hidden: set[str]) -> Clause:
-    """No filter may tell that a seen entity names a hidden one. So lineage fields match only whole URNs."""
+def _without_links(leaf: Clause, links: set[str], hidden: set[str]) -> Clause:
+    """No filter may tell that a seen entity names a hidden one. So fields that can, `links`, match only whole URNs."""
     if values := _keywords(leaf):
         return Terms("keywords", tuple(value for value in values if _urn_in(value) not in hidden))
-    return NOTHING if _field_of(leaf) in fields.of_lineage else leaf
+    return NOTHING if _field_of(leaf) in links else leaf
 
 
 def _without_columns(leaf: Clause, fields: Fields) -> Clause:

@@ -7,6 +7,7 @@ the number of visible documents that have the stem.
 
 import math
 import re
+import zlib
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -43,9 +44,9 @@ _FILLERS = frozenset(
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
-    return (
-        _stemmed(word)[0] if word.isascii() and word.isalpha() and len(word) <= _LONGEST_WORD else word[:_LONGEST_WORD]
-    )
+    if len(word) > _LONGEST_WORD:
+        return f"{word[:_LONGEST_WORD]}{zlib.crc32(word.encode(errors='replace')):x}"
+    return _stemmed(word)[0] if word.isascii() and word.isalpha() else word
 
 
 def is_filler(word: str) -> bool:

@@ -60,6 +60,10 @@ class TextPlanner:
         return [Sought(one, self._planner.related((word,), _ANYWHERE, False)) for one, word in by_stem.items()]
 
     @property
+    def has_words(self) -> bool:
+        return bool(self._plain)
+
+    @property
     def is_question(self) -> bool:
         return len(self._plain) > _FEW_WORDS or (
             len(self._plain) > 2 and any(is_filler(fold(w.text)) for w in self._plain)

@@ -78,11 +78,16 @@ class Execution:
         return all_of(
             filters.kinds(search.kinds) if search.kinds else Not(filters.kinds(internal)),
             EVERYTHING if search.include_removed else Not(IS_REMOVED),
-            Not(Terms("keywords", (IS_INCIDENTAL,))) if search.is_lenient and not self._names_kind else EVERYTHING,
+            Not(Terms("keywords", (IS_INCIDENTAL,))) if self._leaves_out_incidental else EVERYTHING,
             *map(filters.filter, (search.filter, *search.also)),
             *(tagged(self._snapshot, tags) for tags in (search.tags, search.also_tags) if tags),
             filters.below([search.under]) if search.under else EVERYTHING,
         )
+
+    @property
+    def _leaves_out_incidental(self) -> bool:
+        """A query with no words is a listing, and scripts count on that being whole."""
+        return self._search.is_lenient and self._text.has_words and not self._names_kind
 
     @property
     def _names_kind(self) -> bool:

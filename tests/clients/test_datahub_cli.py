@@ -8,7 +8,7 @@ from datahub.emitter.mcp import MetadataChangeProposalWrapper
 from datahub.ingestion.source.file import read_metadata_file
 from datahub.metadata.schema_classes import MetadataChangeEventClass
 
-from tests.support.api import proposal
+from tests.support.api import ok, proposal
 from tests.support.build import dataset, described, owners, schema, tags
 from tests.support.server import Server
 
@@ -59,8 +59,10 @@ def test_each_connector_s_output_is_ingested_found_and_linked(tmp_path, database
             aspects = aspects_in(path)
             for urn in {urn for urn, _ in aspects if urn.startswith("urn:li:dataset:")}:
                 entity = server.entity(urn)
+                # A dbt entity and its table are one hit.
+                whole = entity["aspects"].get("twinOf", {}).get("entity", urn)
                 for name in (entity["name"], entity["aspects"]["datasetKey"]["name"]):
-                    assert urn in server.found(name, kind="dataset", removed=entity["removed"]), (path.name, name)
+                    assert whole in server.found(name, kind="dataset", removed=entity["removed"]), (path.name, name)
             for (urn, name), value in aspects.items():
                 if name == "upstreamLineage" and value:
                     check_lineage(server, urn, value)
@@ -68,6 +70,9 @@ def test_each_connector_s_output_is_ingested_found_and_linked(tmp_path, database
 
 def check_lineage(server, urn, value):
     def sources(of):
+        if "dataPlatform:dbt" in f"{urn}{value}":
+            stated = ok(server.get("/relationships", urn=of, direction="OUTGOING", types="DownstreamOf"))
+            return {edge["entity"] for edge in stated["relationships"]}
         edges = server.lineage(of, depth=1)["edges"]
         return {edge["upstream"] for edge in edges if not edge["upstream"].startswith("urn:li:dataJob:")}
 

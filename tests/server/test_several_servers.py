@@ -65,7 +65,7 @@ def test_a_long_poll_wakes_for_another_servers_write(join):
 
     async def poll_across_a_write():
         poll = asyncio.create_task(two.http.get("/v1/changes", params={"after": head, "wait": 60}))
-        await asyncio.to_thread(wait_until, lambda: two.services.catalog.changelog._waiting)
+        await asyncio.to_thread(wait_until, lambda: two.services.catalog.changelog._polls._used)
         await asyncio.to_thread(one.write, described(dataset("news")))
         return await poll
 

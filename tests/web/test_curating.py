@@ -176,7 +176,7 @@ def test_a_first_file_is_previewed_without_making_its_system(visit, server):
     tab = visit(server, "/ui/sources#open-upload")
     rows = b"external_id,name,group,type\n1,employees,main,Table\n"
     tab.locator("[name=structures]").set_input_files({"name": "hr.csv", "mimeType": "text/csv", "buffer": rows})
-    tab.get_by_label("Only show what would change").check()
+    tab.get_by_role("checkbox", name="Only show what would change").check()
     submit(tab, "Upload", system="HR")
     expect(tab.locator(".status")).to_have_text("Succeeded")
     expect(tab.locator(".figures div").first).to_have_text("Added1")

@@ -235,6 +235,9 @@ def test_s3_is_reached_only_at_the_addresses_that_were_checked(tmp_path, root, s
 
 def test_s3_is_verified_and_never_gets_the_servers_own_key(lite, root, s3, tmp_path, monkeypatch):
     s3.upload(root, "secure")
+    # The mock shares this process, and reads the environment when it makes its first error.
+    with pytest.raises(s3.client.exceptions.NoSuchBucket):
+        s3.client.list_objects_v2(Bucket="absent")
     for name, value in {"AWS_ACCESS_KEY_ID": "own", "AWS_SECRET_ACCESS_KEY": "own", "AWS_PROFILE": "absent"}.items():
         monkeypatch.setenv(name, value)
     certificate, key = self_signed(tmp_path)

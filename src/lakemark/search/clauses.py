@@ -96,6 +96,12 @@ def without_prefixes(clause: Clause) -> Clause:
     return Phrase(clause.field, (clause.word,)) if isinstance(clause, Near) else clause
 
 
+def terms_in(clause: Clause) -> int:
+    if isinstance(clause, And | Or):
+        return sum(map(terms_in, clause.parts))
+    return terms_in(clause.part) if isinstance(clause, Not) else len(clause.values) if isinstance(clause, Terms) else 1
+
+
 def _size(clause: Clause) -> int:
     return sum(map(_size, clause.parts)) if isinstance(clause, And | Or) else 1
 

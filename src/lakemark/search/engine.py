@@ -33,7 +33,7 @@ class Hits(Struct):
     ids: Sequence[int]
     total: int
     facets: Facets
-    # Of the first `SCORED_HITS`, if the plan has tiers.
+    # Of the first `SCORED_HITS`, if the plan has tiers. A lone hit need not have one.
     scores: list[float] = []
     counts: list[int] = []
     relaxed: Relaxation | None = None

@@ -36,21 +36,29 @@ class Execution:
 
     def run(self, limit: int | None) -> Hits:
         search, text = self._search, self._text
-        hits = self._attempt(text.every_word(parts=search.is_lenient), limit, None)
+        strict = text.every_word(parts=search.is_lenient)
+        if search.is_lenient and text.is_question and (loose := text.some_words(urns.COLUMN in search.kinds)):
+            # Few questions match strictly, so that is counted before anything is ranked.
+            total = self._ask(Plan(self._matching(strict)), 0).total
+            if total < _ENOUGH_FOR_A_QUESTION and (hits := self._attempt(loose, limit, "some words")).total > total:
+                return hits
+            return self._attempt(strict, limit, None)
+        hits = self._attempt(strict, limit, None)
         if not hits.total and (search.forgive_typos or search.is_lenient) and (plan := text.with_typos()):
             hits = self._attempt(plan, limit, "typos")
-        is_enough = hits.total >= (_ENOUGH_FOR_A_QUESTION if text.is_question else 1)
-        if not is_enough and search.is_lenient and (plan := text.some_words(urns.COLUMN in search.kinds)):
-            hits = max(hits, self._attempt(plan, limit, "some words"), key=lambda found: found.total)
+        if not hits.total and search.is_lenient and (plan := text.some_words(urns.COLUMN in search.kinds)):
+            hits = self._attempt(plan, limit, "some words")
         return hits
+
+    def _matching(self, text: TextPlan) -> Clause:
+        return all_of(text.match, self._scope, self._names.findable(self._search.kinds))
 
     def _attempt(self, text: TextPlan, limit: int | None, relaxed: Relaxation | None) -> Hits:
         search, filters = self._search, self._filters
         is_ranked = text.is_scored and not search.sort and limit != 0
         sort, facets = filters.sort(search.sort), filters.facets(search.facets)
         weights = self._weights if is_ranked else ()
-        match = all_of(text.match, self._scope, self._names.findable(search.kinds))
-        plan = Plan(match, text.tiers, sort, facets, search.facet_values, weights)
+        plan = Plan(self._matching(text), text.tiers, sort, facets, search.facet_values, weights)
         # The same hits are reordered for every page, however short it is.
         hits = self._ask(plan, max(limit, SCORED_HITS) if is_ranked and limit else limit)
         if is_ranked:

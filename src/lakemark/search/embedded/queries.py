@@ -1,6 +1,7 @@
 """From clauses to Tantivy's queries, for one snapshot of an index."""
 
 import re
+from functools import cache
 
 import tantivy
 from tantivy import FieldType, Occur, Query
@@ -43,6 +44,8 @@ class IndexSnapshot:
         self.searcher = index.searcher()
         # For a prefix that is a common word, a cheaper clause with the same matches; None if there is none.
         self.prefixes: dict[Near, Or | None] = {}
+        # How many documents match both of two clauses. It is how rare a word is, which every query with it asks.
+        self.counts: dict[tuple[Clause, Clause], int] = {}
 
 
 class Queries:
@@ -53,13 +56,14 @@ class Queries:
         self._prefixes = snapshot.prefixes
         self._schema = schema
         self._made: dict[Clause, Query] = {}
+        self._frequency = cache(self._searcher.doc_freq)
 
     def pruned(self, clause: Clause) -> Clause:
         """The same in this snapshot, flattened, and without the terms that no document has."""
         if isinstance(clause, Terms):
             if len(clause.values) > _CHECKED_TERMS:
                 return clause
-            held = [value for value in clause.values if self._searcher.doc_freq(clause.field, value)]
+            held = [value for value in clause.values if self._frequency(clause.field, value)]
             return Terms(clause.field, tuple(held)) if held else NOTHING  # type: ignore[arg-type]
         if isinstance(clause, And | Or):
             kind, parts = type(clause), dict[Clause, None]()
@@ -74,8 +78,23 @@ class Queries:
             inner = self.pruned(clause.part)
             return EVERYTHING if inner == NOTHING else NOTHING if inner == EVERYTHING else Not(inner)
         if isinstance(clause, Phrase) and not clause.field.startswith(_WORDED):
-            return clause if all(self._searcher.doc_freq(clause.field, word) for word in clause.words) else NOTHING
+            return clause if all(self._frequency(clause.field, word) for word in clause.words) else NOTHING
         return clause
+
+    def estimate(self, clause: Clause) -> float:
+        """Roughly the most documents that a pass over a clause visits, going by its whole words."""
+        match clause:
+            case And(parts):
+                return min(map(self.estimate, parts), default=self._searcher.num_docs)
+            case Or(parts):
+                return sum(map(self.estimate, parts))
+            case Terms(field, values) if len(values) <= _CHECKED_TERMS:
+                return sum(self._frequency(field, value) for value in values)
+            case Terms(_, values):
+                return len(values)
+            case Phrase(field, (word, *_)) | Near(field, word) if not field.startswith(_WORDED):
+                return self._frequency(field, word)
+        return self._searcher.num_docs
 
     def of(self, clause: Clause) -> Query:
         if (query := self._made.get(clause)) is None:
@@ -147,7 +166,7 @@ class Queries:
             return None
         if near in self._prefixes:
             return self._prefixes[near]
-        if self._searcher.doc_freq(near.field, near.word) < _COMMON_DOCUMENTS:
+        if self._frequency(near.field, near.word) < _COMMON_DOCUMENTS:
             return None
         cheaper = self._cover(near)
         if len(self._prefixes) < _REMEMBERED_PREFIXES:

@@ -1,13 +1,14 @@
 """Answering a plan from one snapshot of a Tantivy index."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby, islice
 
 import tantivy
 from tantivy import FieldType, Occur, Order, Query
 
-from lakemark.model.queries import FacetValue, SortKey
+from lakemark.model.queries import Facets, FacetValue, SortKey
 from lakemark.search.clauses import (
     EVERYTHING,
     NOTHING,
@@ -20,6 +21,7 @@ from lakemark.search.clauses import (
     Weight,
     all_of,
     narrowed,
+    terms_in,
     without_prefixes,
 )
 from lakemark.search.documents import ID_MASK
@@ -30,6 +32,10 @@ from lakemark.search.fields import KIND, NAME, URN, Fields
 # Long results are read in pieces, as every hit is a Python object while it is read.
 _PIECE = 50_000
 _LONGEST_SORTED_TIE = 200
+_REMEMBERED_COUNTS, _REMEMBERED_TERMS = 2000, 200
+# Tantivy lets go of the GIL, so this many are counted on another thread while they are ranked.
+_MANY_MATCHES = 10_000
+_COUNTERS = ThreadPoolExecutor(6, thread_name_prefix="counter")
 FACET_ESCAPE = "~"
 _TEXT_SORTS = {NAME: "sort_name", URN: "urn"}
 
@@ -42,37 +48,58 @@ def _but_not(query: Query, unwanted: Query) -> Query:
     return Query.boolean_query([(Occur.Must, query), (Occur.MustNot, unwanted)])
 
 
+def _first(scored: Iterator[tuple[int, float]], wanted: int) -> tuple[Sequence[int], list[float]]:
+    """Ids, and the scores of the best of them."""
+    head = list(islice(scored, min(wanted, SCORED_HITS)))
+    return array("q", (id_ for id_, _ in chain(head, islice(scored, wanted - len(head))))), [s for _, s in head]
+
+
 class Reading:
     def __init__(self, snapshot: IndexSnapshot, schema: tantivy.Schema, fields: Fields) -> None:
         self._searcher = snapshot.searcher
+        self._counts = snapshot.counts
         self._schema = schema
         self._fields = fields
         self._queries = Queries(snapshot, schema)
 
     def search(self, plan: Plan, limit: int | None) -> Hits:
         """Every pass over the matches costs about the same, so there are as few as can be."""
+        counts = [self._count_of_both(one, plan.match) for one in plan.counted]
+        if counts and limit == 0 and not plan.facets:
+            return Hits([], self._count_of_both(EVERYTHING, plan.match), {}, [], counts)
         clause = self._queries.pruned(plan.match)
         if clause == NOTHING:
-            return Hits([], 0, {name: [] for name in plan.facets}, [], [0] * len(plan.counted))
-        match = self._queries.of(clause)
+            return Hits([], 0, {name: [] for name in plan.facets}, [], counts)
+        match, is_ranked = self._queries.of(clause), bool(plan.tiers) and not plan.sort
+        if is_ranked and limit and self._queries.estimate(clause) > _MANY_MATCHES:
+            counting = _COUNTERS.submit(self._totals, match, plan)
+            ids, scores = _first(self._tiered(clause, plan, limit), limit)
+            return Hits(ids, *counting.result(), scores, counts)
+        total, facets = self._totals(match, plan)
+        wanted = total if limit is None else min(limit, total)
+        if not is_ranked or total == 1:
+            return Hits(array("q", islice(self._sorted(match, plan.sort, wanted), wanted)), total, facets, [], counts)
+        scored = self._at_once(match, plan) if total < _LONGEST_SORTED_TIE else self._tiered(clause, plan, wanted)
+        ids, scores = _first(scored, wanted)
+        return Hits(ids, total, facets, scores, counts)
+
+    def _totals(self, match: Query, plan: Plan) -> tuple[int, Facets]:
         facets = self._facets(match, plan.facets, plan.facet_values)
         if KIND in facets and len(facets[KIND]) < plan.facet_values:
             # Each document has one kind.
-            total = sum(kind.count for kind in facets[KIND])
-        else:
-            total = self._count(match)
-        wanted = total if limit is None else min(limit, total)
-        counted = (self._queries.pruned(one) for one in plan.counted)
-        counts = [0 if one == NOTHING else self._count(self._queries.of(all_of(one, clause))) for one in counted]
-        if plan.sort or not plan.tiers:
-            return Hits(array("q", islice(self._sorted(match, plan.sort, wanted), wanted)), total, facets, [], counts)
-        scored = self._at_once(match, plan) if total < _LONGEST_SORTED_TIE else self._tiered(clause, plan, wanted)
-        head = list(islice(scored, min(wanted, SCORED_HITS)))
-        ids = array("q", (id_ for id_, _ in chain(head, islice(scored, wanted - len(head)))))
-        return Hits(ids, total, facets, [score for _, score in head], counts)
+            return sum(kind.count for kind in facets[KIND]), facets
+        return self._count(match), facets
 
     def _count(self, query: Query) -> int:
         count: int = self._searcher.search(query, 1, count=True, order_by_field="rank").count  # type: ignore[attr-defined]
+        return count
+
+    def _count_of_both(self, one: Clause, other: Clause) -> int:
+        if (count := self._counts.get((one, other))) is None:
+            clause = self._queries.pruned(all_of(one, other))
+            count = 0 if clause == NOTHING else self._count(self._queries.of(clause))
+            if len(self._counts) < _REMEMBERED_COUNTS and terms_in(one) + terms_in(other) <= _REMEMBERED_TERMS:
+                self._counts[one, other] = count
         return count
 
     def _at_once(self, match: Query, plan: Plan) -> Iterator[tuple[int, float]]:
@@ -118,7 +145,7 @@ class Reading:
     def _narrowed(self, match: Clause, tier: Clause) -> Clause:
         """What has a whole name nearly always has its words too, and asking that is cheaper than listing prefixes."""
         both = narrowed(match, tier)
-        if not (isinstance(tier, Terms) and isinstance(both, And)):
+        if not (isinstance(tier, Terms) and tier.field == "exact" and isinstance(both, And)):
             return both
 
         def is_needed(part: Clause) -> bool:

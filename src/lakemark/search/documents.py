@@ -192,7 +192,10 @@ class Documents:
                 document.keywords.append(f"{REMOVED}=true")
             own_entries = entries.get(column.urn[path_at:-1], ())
             field = own_entries[0] if own_entries and "nativeDataType" in own_entries[0] else {}
-            document.keywords += _structure_keywords(urns.COLUMN, own_aspects.get(column.id, {}), field)
+            if column.id in own_aspects:
+                document.keywords += _structure_keywords(urns.COLUMN, own_aspects[column.id], field)
+            else:
+                document.keywords += _column_keywords(field.get("nativeDataType"))
             for entry in own_entries:
                 if description := entry.get("description"):
                     document.text += indexed(description)
@@ -285,6 +288,12 @@ def _structure_keywords(kind: str, aspects: Mapping[str, Json], field: Json) -> 
         FIELD_TYPE: metadata_of(record, field).get("type"),
     }
     return [keyword(name, value) for name, value in facts.items() if value and type(value) is str]
+
+
+@lru_cache(maxsize=1000)
+def _column_keywords(native_type: str | None) -> list[str]:
+    """Most columns have no aspects of their own."""
+    return _structure_keywords(urns.COLUMN, {}, {} if native_type is None else {"nativeDataType": native_type})
 
 
 def _plain_values(rule: Rule, items: list[Any]) -> list[Any]:

@@ -9,7 +9,6 @@ import math
 import re
 import zlib
 from bisect import bisect
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -64,11 +63,14 @@ def _parts(word: str) -> tuple[str, ...]:
     return tuple({stem(part): None for at in cuts for part in (word[:at], word[at:]) if stem(part) != stem(word)})
 
 
-@lru_cache(maxsize=20_000)
 def name_stems(name: str) -> str:
     """For finding something by a name, which is given as words."""
-    words = name.split()
-    return " ".join(dict.fromkeys([*map(stem, words), *(_PART + part for word in words for part in _parts(word))]))
+    return " ".join(map(_stem_and_parts, name.split()))
+
+
+@lru_cache(maxsize=50_000)
+def _stem_and_parts(word: str) -> str:
+    return f" {_PART}".join((stem(word), *_parts(word)))
 
 
 def scored_stems(
@@ -83,28 +85,30 @@ def scored_stems(
     _count(own, [name], _NAME)
     _count(own, path, _PATH)
     own |= dict.fromkeys({part for word in name.split() for part in _parts(word)} - own.keys(), 1)
-    every = dict(own)
-    in_columns = _count(every, columns, _COLUMNS)
-    added = (_levelled(one, _saturated(every[one]) - _saturated(own.get(one, 0))) for one in in_columns)
-    return " ".join([*described, *(_levelled(one, _saturated(n)) for one, n in own.items())]), " ".join(
-        [*in_columns, *added]
-    )
+    added: dict[str, float] = {}
+    in_columns = _count(added, columns, _COLUMNS)
+    levelled = [one + _level(0, count) for one, count in own.items()]
+    by_columns = [one + _level(own.get(one, 0), count) for one, count in added.items()]
+    return " ".join([*described, *levelled]), " ".join([*in_columns, *by_columns])
 
 
-def _count(counts: dict[str, float], texts: Iterable[str], part: tuple[float, int]) -> Iterable[str]:
-    words = " ".join(texts).split()
-    share, found = part[0] / (1 - _B + _B * len(words) / part[1]), Counter(map(stem, words))
-    for one, times in found.items():
-        counts[one] = counts.get(one, 0) + times * share
-    return found
+def _count(counts: dict[str, float], texts: Iterable[str], part: tuple[float, int]) -> list[str]:
+    """Adds to the counts, and gives the stems."""
+    stems = list(map(stem, " ".join(texts).split()))
+    share = part[0] / (1 - _B + _B * len(stems) / part[1])
+    for one in stems:
+        counts[one] = counts.get(one, 0) + share
+    return list(dict.fromkeys(stems))
 
 
 def _saturated(count: float) -> float:
     return count * (_K1 + 1) / (count + _K1)
 
 
-def _levelled(found: str, value: float) -> str:
-    return f"{found}^{bisect(_BOUNDS, value)}"
+@lru_cache(maxsize=10_000)
+def _level(before: float, count: float) -> str:
+    """The suffix for what a count adds to an earlier one."""
+    return f"^{bisect(_BOUNDS, _saturated(before + count) - _saturated(before))}"
 
 
 def having(word: str, with_parts: bool = False) -> Clause:

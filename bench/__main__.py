@@ -6,7 +6,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import csv_load, dbt, footprint, opensearch, postgres, reads, relevance, table, writes
+from bench import csv_load, dbt, footprint, health, opensearch, postgres, reads, relevance, table, writes
 from bench.catalogs import Bench, note
 
 ROWS = {
@@ -20,6 +20,7 @@ ROWS = {
     "reload": csv_load.reload,
     "tagging": csv_load.tagging,
     "dbt": dbt.growth,
+    "health": health.failures,
     "permissions": reads.permissions,
     "versions": reads.versions,
     "writes": writes.single,

@@ -1,11 +1,13 @@
 """An entity as `lakemark get` shows it to people."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from lakemark.cli.output import print_table, say
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA, column_name
+from lakemark.model.health import CheckKind, Status
 from lakemark.model.twins import TWIN_OF
 
 # The label, the aspect, its array, and the field of an entry that holds the URN.
@@ -35,11 +37,14 @@ def print_entity(entity: Json) -> None:
     }
     for label, aspect, array, field in _LISTS:
         facts[label] = _names(entry[field] if field else entry for entry in aspects.get(aspect, {}).get(array, ()))
+    facts["Deprecated"] = _deprecation(aspects.get("deprecation", {}))
+    facts |= _vitals(entity["quality"]) if "quality" in entity else {}
     facts["Part of"] = aspects.get(TWIN_OF, {}).get("entity", "")
     facts["Twins"] = ", ".join(map(urns.short_name, entity.get("twins", ())))
     for label, text in {**facts, "Aspects": ", ".join(entity["aspects"])}.items():
         if text:
             say(f"{label + ':':13}{text}")
+    _print_failures(entity.get("quality", {}))
     if columns := aspects.get(SCHEMA, {}).get("fields"):
         edits = {edit["fieldPath"]: edit for edit in aspects.get(EDITS, {}).get(COLUMN_ARRAYS[EDITS], ())}
         say()
@@ -48,6 +53,30 @@ def print_entity(entity: Json) -> None:
     for urn, reason in entity.get("untraced", {}).items():
         name = column_name(urns.unescape((urns.split_column(urn) or [urn])[-1]))
         say(f"The lineage of {name} was not traced: {reason}.", "yellow")
+
+
+def _deprecation(value: Json) -> str:
+    instead = f"Use {urns.label(value['replacement'])} instead." if "replacement" in value else ""
+    return f"{value['note']} {instead}".strip() or "yes" if value.get("deprecated") else ""
+
+
+def _vitals(quality: Json) -> dict[str, str]:
+    counts = Counter(check["status"] for check in quality["checks"])
+    checks = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    return {
+        "Health": quality["status"] + (f" (checks: {checks})" if checks else ""),
+        "Rows": "" if quality["rows"] is None else f"{quality['rows']:,}",
+        "Updated": quality["updated"] or "",
+    }
+
+
+def _print_failures(quality: Json) -> None:
+    for check in quality.get("checks", ()):
+        if check["status"] == Status.FAILING:
+            incident = f" ({check['urn']})" if check["kind"] == CheckKind.INCIDENT else ""
+            say(f"{'Failing:':13}{check['name']}{incident}", "red")
+    for path in quality.get("upstream_paths", ()):
+        say(f"{'Upstream:':13}{path[0]['name']} is failing: {' > '.join(step['name'] for step in path)}", "yellow")
 
 
 def _column(column: Json, edit: Json) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from lakemark.cli import (
     history,
     impact,
     loads,
+    quality,
     queries,
     resolve,
     roles,
@@ -40,6 +41,8 @@ for command in (
     resolve.resolve,
     tags.tag,
     tags.block,
+    quality.expect,
+    quality.deprecate,
     duplicates.duplicates,
     duplicates.merge,
     duplicates.renames,
@@ -56,7 +59,7 @@ for command in (
 ):
     app.command()(command)
 app.command("import")(backups.import_)
-for group in (sources.sources, accounts.users, roles.roles, accounts.tokens):
+for group in (sources.sources, quality.incidents, accounts.users, roles.roles, accounts.tokens):
     app.add_typer(group)
 
 

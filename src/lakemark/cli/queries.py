@@ -88,10 +88,16 @@ def get(
         for name in set(aspect) - entity["aspects"].keys():
             raise Failed(Exit.NOT_FOUND, f"it has no aspect {name}; it has {', '.join(entity['aspects'])}")
         entity["aspects"] = {name: entity["aspects"][name] for name in aspect}
+    elif as_of is None and _says_anything(health := client.get("/v1/quality", urn=entity["urn"])):
+        entity["quality"] = health
     if as_json or aspect:
         print_json(entity if as_json else entity["aspects"])
     else:
         print_entity(entity)
+
+
+def _says_anything(quality: Json) -> bool:
+    return any(value not in (None, []) for name, value in quality.items() if name != "status")
 
 
 def lineage(

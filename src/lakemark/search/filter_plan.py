@@ -120,7 +120,9 @@ class FilterPlanner:
     def _criterion(self, criterion: Criterion) -> Clause:
         # As in DataHub, a field that does not exist has no values.
         fields = filter(None, map(self.fields.find, (criterion.field, *criterion.or_fields)))
-        others = [self._unindexed[name] for name in criterion.or_fields if name in self._unindexed]
+        # A registry file can give an indexed field the same name.
+        names = (name for name in (criterion.field, *criterion.or_fields) if not self.fields.find(name))
+        others = [self._unindexed[name] for name in names if name in self._unindexed]
         clause = any_of(
             *(self._positive(field, criterion) for field in fields),
             *(having(criterion.values) for having in others if criterion.condition is Condition.EQUAL),

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lakemark.model import urns
+from lakemark.model.health import HEALTH, STATES
+from lakemark.model.queries import Criterion
 from lakemark.search import language
 from lakemark.search.analysis import fold, words
 from lakemark.search.clauses import EVERYTHING, NOTHING, Clause, Near, Not, Phrase, Terms, all_of, any_of
@@ -190,7 +192,9 @@ class _Planner:
         """Whether it is only words. A question can have quotes, brackets, and a colon after a word."""
         if isinstance(part, Group):
             return part.operator != "not" and all(map(self.is_bare, part.parts))
-        return not (part.text.startswith("urn:li:") or (part.field and self._fields.find(part.field)))
+        return not (
+            part.text.startswith("urn:li:") or _is_health(part) or (part.field and self._fields.find(part.field))
+        )
 
     def related(self, parts: tuple[str, ...], reach: _Reach, starred: bool) -> Clause:
         """Labels and ancestors count wherever the weakest words do."""
@@ -203,6 +207,8 @@ class _Planner:
         if word.field is not None:
             if field := self._fields.find(word.field):
                 return self._labelled(field, word) if field in HOLDS_LABELS else self._qualified(field, word)
+            if _is_health(word):
+                return self._filters.filter(((Criterion(HEALTH, (word.text,)),),))
             # Not a field after all, as in `note: late` or `s3:bucket`.
             return self.clause(Group("and", (Word(word.field), Word(word.text, word.quoted))), reach)
         if word.text == "*" and not word.quoted:
@@ -253,6 +259,10 @@ class _Planner:
                 options.append(all_of(is_column, _piece(phrase, _Reach((TEXT,)), starred)))
             options.append(_piece(phrase, _Reach(targets), starred))
         return any_of(*options)
+
+
+def _is_health(word: Word) -> bool:
+    return (word.field or "").lower() == HEALTH and word.text.lower() in STATES
 
 
 def _piece(parts: tuple[str, ...], reach: _Reach, starred: bool) -> Clause:

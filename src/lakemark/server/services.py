@@ -14,6 +14,7 @@ from lakemark.jobs.followers.indexer import Indexer
 from lakemark.jobs.followers.search_probe import SearchProbe
 from lakemark.jobs.followers.shared_index import IndexWatcher, SharedIndexer
 from lakemark.jobs.followers.webhooks import webhook_jobs
+from lakemark.jobs.freshness import FreshnessJudge
 from lakemark.jobs.housekeeping import HeadWatcher, KeyWatcher, Sweeper
 from lakemark.jobs.kafka import kafka_jobs
 from lakemark.jobs.runner import BackgroundLoop
@@ -55,7 +56,12 @@ def open_services(settings: Settings, owns_index: bool = True) -> Iterator[Servi
         stack.callback(store.close)
         documents = Documents(registry)
         index = IndexState(store, documents, settings.search_wait)
-        jobs: list[BackgroundLoop] = [Sweeper(store), HeadWatcher(store), KeyWatcher(store, keys)]
+        jobs: list[BackgroundLoop] = [
+            Sweeper(store),
+            HeadWatcher(store),
+            KeyWatcher(store, keys),
+            FreshnessJudge(store),
+        ]
         logins = open_logins(store, settings)
         connections = Connections(settings.crawl_folders, settings.crawl_allow)
         catalog = Catalog(store, index, keys, settings.data / "uploads", settings.webhook_allow, logins, connections)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lakemark import __version__
 from lakemark.model.errors import SetupError, Unavailable
+from lakemark.store import check_results
 from lakemark.store.database import Database
 from lakemark.store.sqlite import Sqlite
 
@@ -28,6 +29,8 @@ def open_database(data: Path, url: str | None) -> Database:
         )
     if found != FORMATS[-1]:
         upgrade(database)
+    with closing(database.connect()) as connection:
+        check_results.fill_pending(connection)
     return database
 
 

@@ -16,7 +16,8 @@ from lakemark.catalog.governance.glossary import TERM, TERM_GROUP
 from lakemark.catalog.governance.tag_inheritance import effective_tags
 from lakemark.catalog.lineage.neighbours import neighbours
 from lakemark.catalog.lineage.untraced import untraced_columns
-from lakemark.catalog.quality.assertions import tests_of
+from lakemark.catalog.quality.check_names import names_of_checks
+from lakemark.catalog.quality.checks import checks_of
 from lakemark.model import propagation
 from lakemark.model.access import OWNER_KINDS
 from lakemark.model.errors import NotFound
@@ -66,10 +67,12 @@ def _with_twins(snapshot: Snapshot, details: EntityDetails) -> dict[str, Any]:
     node, at = details.subject.card.node, details.subject.at
     twins = snapshot.twins_of(node, at)
     own = snapshot.as_stored().load([node], None, at)[0] if twins else None
+    checks = checks_of(snapshot, [node])[node.id][:_TESTS] if at is None else []
     return {
         "twins": twins,
         "stored": {name: own.value(name) for name in sorted(own.aspects)} if own else details.aspects,
-        "tests": tests_of(snapshot, node, _TESTS) if node.kind == "dataset" and at is None else [],
+        "tests": [check for check in checks if check.counts],
+        "test_names": names_of_checks(snapshot, checks),
     }
 
 

@@ -18,6 +18,7 @@ from lakemark.catalog.search.rows import Row, rows_of, suggestions
 from lakemark.formats.csv_escapes import escape
 from lakemark.model import limits, urns
 from lakemark.model.errors import TooLarge
+from lakemark.model.health import HEALTH
 from lakemark.model.queries import Facets, Search, SortKey
 from lakemark.web import text
 from lakemark.web.pages import HEADERS, Paging, page
@@ -26,6 +27,7 @@ from lakemark.web.pages import HEADERS, Paging, page
 _FACETS = {
     "kind": ("Type", "kind"),
     "platform": ("Platform", "platform"),
+    "health": ("Health", HEALTH),
     "tag": ("Tag", "tags"),
     "owner": ("Owner", "owners"),
     "domain": ("Domain", "domains"),
@@ -67,6 +69,7 @@ def _offered(snapshot: Snapshot, facets: Facets, chosen: Choices) -> list[tuple[
 
     def choice(name: str, value: str, count: int) -> Choice:
         plain = text.kind_label(value) if name == "kind" else text.urn_label(value) if value in named else value
+        plain = text.health_label(value) if name == "health" else plain
         return Choice(value, labels.get(value, plain), count, value in chosen[name])
 
     return [

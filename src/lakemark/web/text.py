@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from lakemark.catalog.assets.cards import Card
 from lakemark.model import urns
+from lakemark.model.health import UPSTREAM_FAILING
 from lakemark.model.records import Node, iso_time
 from lakemark.web.snippets import gist, highlighted
 
@@ -44,6 +45,7 @@ _ICONS = {
     "book": "glossaryTerm document notebook",
     "user": "corpuser corpGroup",
 }
+_HEALTH = {"failing": "Failing", UPSTREAM_FAILING: "Failing upstream", "passing": "Passing", "unknown": "No result"}
 _ICON_OF = {kind: icon for icon, kinds in _ICONS.items() for kind in kinds.split()}
 
 
@@ -62,6 +64,10 @@ def is_web_address(text: object) -> bool:
 
 def kind_label(kind: str) -> str:
     return _KINDS.get(kind) or re.sub(r"(?<=[a-z])(?=[A-Z])", " ", kind).capitalize()
+
+
+def health_label(state: str) -> str:
+    return _HEALTH.get(state, state)
 
 
 def type_label(card: Card) -> str:
@@ -141,5 +147,5 @@ def as_text(value: object, indent: int | None = None) -> str:
 
 FILTERS = (
     *(as_text, counted, entity_link, gist, highlighted, hue, icon_of, is_web_address, kind_label, markdown),
-    *(path_of, place, type_label, urn_label, when),
+    *(health_label, path_of, place, type_label, urn_label, when),
 )

@@ -10,6 +10,7 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance.attachments import TERMS
 from lakemark.catalog.governance.owners import owners_in
 from lakemark.catalog.governance.tag_inheritance import EffectiveTag, inherit, tags_carried
+from lakemark.catalog.quality.health import states_of
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
@@ -48,6 +49,8 @@ class Card(Struct):
     # Where no container holds it or its table: the names between the system and that.
     folders: list[str]
     environment: str | None
+    # One of `model.health.STATES`, once `with_health` has been given the card.
+    health: str | None = None
 
 
 def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> list[Card]:
@@ -93,6 +96,12 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
             for some in (card.owners, card.terms)
         )
     return made
+
+
+def with_health(snapshot: Snapshot, found: list[Card], at: int | None = None) -> list[Card]:
+    """Apart from `cards`, as it follows lineage. The past has no health."""
+    states = states_of(snapshot, [card.node for card in found]) if at is None and found else {}
+    return [replace(card, health=states.get(card.node.id)) for card in found]
 
 
 def names_of(snapshot: Snapshot, named: Collection[str], at: int | None = None) -> dict[str, str]:

@@ -1,15 +1,36 @@
-"""Telling people to stop using an entity."""
+"""Telling people to stop using an entity, and what to use instead."""
 
 from collections.abc import Iterable
 
 from lakemark.catalog.core.editor import Editor, operation
+from lakemark.model.errors import Invalid, clip
 from lakemark.model.records import Node
+
+DEPRECATION = "deprecation"
 
 
 @operation
-def set_deprecated(edit: Editor, subjects: Iterable[Node], deprecated: bool, note: str, ends: int | None) -> None:
+def set_deprecated(
+    edit: Editor,
+    subjects: Iterable[Node],
+    deprecated: bool,
+    note: str,
+    ends: int | None,
+    replacement: Node | None = None,
+) -> None:
     """`ends` is when it will be taken away, in epoch milliseconds."""
     for node in subjects:
+        if replacement is not None and edit.whole(replacement).id == edit.whole(node).id:
+            raise Invalid(f'"{clip(node.name)}" cannot be its own replacement')
+        old = edit.current(node.urn, DEPRECATION).get("replacement")
+        # One that the caller cannot see was not left out on purpose.
+        kept = old if old and edit.authorizer.hidden_urns([old]) else None
         edit.update(
-            node.urn, "deprecation", deprecated=deprecated, note=note, actor=edit.caller.urn, decommissionTime=ends
+            node.urn,
+            DEPRECATION,
+            deprecated=deprecated,
+            note=note,
+            actor=edit.caller.urn,
+            decommissionTime=ends,
+            replacement=(replacement.urn if replacement else kept) if deprecated else None,
         )

@@ -10,6 +10,7 @@ from lakemark.catalog.assets.entity_details import EntityHeader
 from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.lineage.edges import shown_edges
 from lakemark.model import urns
 from lakemark.model.records import Node
 from lakemark.store import tag_propagation
@@ -30,19 +31,9 @@ class ColumnEdge(Struct):
     is_blocked: bool
 
 
-def _shown_edges(
-    snapshot: Snapshot, ids: Collection[int], into: bool, at: int | None
-) -> tuple[list[tag_propagation.LineageStep], dict[int, Node]]:
-    edges = tag_propagation.lineage_edges(unfiltered(snapshot), ids, into, at)
-    shown = snapshot.authorizer.visible_values(
-        tag_propagation.shown_nodes(unfiltered(snapshot), {id_ for edge in edges for id_ in edge.nodes}, at), at
-    )
-    return [edge for edge in edges if all(id_ in shown for id_ in edge.nodes)], shown
-
-
 def _beside(snapshot: Snapshot, ids: Collection[int], upstream: bool, at: int | None) -> dict[int, dict[int, Node]]:
     found: dict[int, dict[int, Node]] = defaultdict(dict)
-    edges, shown = _shown_edges(snapshot, ids, upstream, at)
+    edges, shown = shown_edges(snapshot, ids, upstream, at)
     for up, down, *_ in edges:
         near, far = (down, up) if upstream else (up, down)
         if near != far:
@@ -72,7 +63,7 @@ def column_edges(
     for upstream in (True, False):
         level, reached = set(columns), set(columns)
         for _ in range(hops):
-            edges, shown = _shown_edges(snapshot, level, upstream, at)
+            edges, shown = shown_edges(snapshot, level, upstream, at)
             edges = [e for e in edges if shown[e.upstream].kind == shown[e.downstream].kind == urns.COLUMN]
             blocked = tag_propagation.blocks(unfiltered(snapshot), {edge.downstream for edge in edges}, at)
             for edge in edges[: max(most - len(found), 0)]:

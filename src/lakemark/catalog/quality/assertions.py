@@ -7,16 +7,12 @@ from typing import Any
 from msgspec import Struct
 
 from lakemark.catalog.core.editor import Editor, operation
-from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, NotFound, clip
+from lakemark.model.health import ASSERTION, ASSERTION_RUN
 from lakemark.model.placement import INSTANCE
-from lakemark.model.records import Node, State
-from lakemark.store import graph, points
-
-INFO, RUN = "assertionInfo", "assertionRunEvent"
+from lakemark.model.records import Node
 
 
 class CustomAssertion(Struct, kw_only=True):
@@ -41,29 +37,6 @@ class Result(Struct, kw_only=True):
     error_message: str | None = None
 
 
-class Test(Struct):
-    node: Node
-    name: str
-    # That of its newest run, such as SUCCESS.
-    result: str | None
-
-
-def tests_of(snapshot: Snapshot, table: Node, limit: int) -> list[Test]:
-    """The oldest assertions about a table and its twins. dbt's are about its own entity."""
-    db, subjects = unfiltered(snapshot), [node.id for node in (table, *snapshot.twins_of(table))]
-    found = snapshot.by_ids({id_ for _, id_ in graph.stated_in(db, [INFO], "Asserts", subjects)})
-    tests = []
-    for stored in snapshot.load(
-        [node for _, node in sorted(found.items()) if node.state == State.LIVE][:limit], [INFO]
-    ):
-        info, runs = stored.value(INFO), next(points.newest_first(db, stored.node.id, RUN, points.ALL_TIME, 1), [])
-        # `test.PROJECT.NAME`, and for a generic test a hash.
-        in_dbt = info.get("customProperties", {}).get("dbt_unique_id", "").split(".")[2:3]
-        name = info.get("description") or next(iter(in_dbt), stored.node.name)
-        tests.append(Test(stored.node, name, runs[0].decoded().get("result", {}).get("type") if runs else None))
-    return tests
-
-
 @operation
 def define(edit: Editor, urn: str | None, assertion: CustomAssertion) -> str:
     """Creates it, or with a URN replaces it. Gives the URN."""
@@ -78,16 +51,16 @@ def define(edit: Editor, urn: str | None, assertion: CustomAssertion) -> str:
         "customAssertion": custom,
         "description": assertion.description,
         "externalUrl": assertion.external_url,
-        "source": edit.current(urn, INFO).get("source") or {"type": "EXTERNAL", "created": edit.stamp},
+        "source": edit.current(urn, ASSERTION).get("source") or {"type": "EXTERNAL", "created": edit.stamp},
     }
-    edit.put(urn, INFO, _without_nulls(info))
+    edit.put(urn, ASSERTION, _without_nulls(info))
     edit.put(urn, INSTANCE, {"platform": assertion.platform})
     return urn
 
 
 @operation
 def report(edit: Editor, assertion: Node, result: Result) -> None:
-    info = edit.current(assertion.urn, INFO)
+    info = edit.current(assertion.urn, ASSERTION)
     definitions = (one for name, one in info.items() if name.endswith("Assertion"))
     subject = info.get("entityUrn") or next((one.get("entity") or one.get("dataset") for one in definitions), None)
     if subject is None:
@@ -101,7 +74,9 @@ def report(edit: Editor, assertion: Node, result: Result) -> None:
         "error": result.error_type and {"type": result.error_type, "properties": {"message": result.error_message}},
     }
     event = {"timestampMillis": time, "runId": str(time), "status": "COMPLETE", "result": outcome}
-    edit.put(assertion.urn, RUN, _without_nulls({**event, "assertionUrn": assertion.urn, "asserteeUrn": subject}))
+    edit.put(
+        assertion.urn, ASSERTION_RUN, _without_nulls({**event, "assertionUrn": assertion.urn, "asserteeUrn": subject})
+    )
 
 
 def _without_nulls(value: Any) -> Any:

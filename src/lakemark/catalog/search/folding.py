@@ -16,6 +16,7 @@ from lakemark.catalog.search.execution import Execution
 from lakemark.catalog.search.tag_clauses import tagged
 from lakemark.model import urns
 from lakemark.model.columns import SCHEMA
+from lakemark.model.health import HEALTH, UPSTREAM_FAILING, Status
 from lakemark.model.queries import Criterion, Facets, FacetValue, Relaxation, Search
 from lakemark.model.records import Node
 from lakemark.search.clauses import EVERYTHING, NOTHING, Clause, Not, Plan, Terms, all_of, any_of
@@ -47,12 +48,15 @@ class FoldedSearch(Execution):
 
     def facets(self, fields: Sequence[str]) -> Facets:
         """Each is counted without its own choice, so that its other values stay on offer."""
-        unchosen = [field for field in fields if field not in (KIND, TAGS, TERMS, *self._choices)]
+        unchosen = [field for field in fields if field not in (KIND, TAGS, TERMS, HEALTH, *self._choices)]
         found = self._counted_by(self._match(), *unchosen)
         for field in set(fields) - set(unchosen):
             match = self._match(without=field)
             if field in (TAGS, TERMS):
                 found[field] = self._counted(match, self._by_tag() if field == TAGS else self._by_term(match))
+            elif field == HEALTH:
+                states = (Status.FAILING.value, UPSTREAM_FAILING)
+                found[field] = self._counted(match, {state: self._having(HEALTH, (state,)) for state in states})
             else:
                 found |= self._counted_by(match, field)
         return found

@@ -10,6 +10,7 @@ from lakemark.store import nodes
 from lakemark.store.checks.aliases import check_owner_aliases
 from lakemark.store.checks.edges import check_edges
 from lakemark.store.checks.history import check_log, check_pointers
+from lakemark.store.checks.results import check_health
 from lakemark.store.checks.statements import check_statements
 from lakemark.store.checks.stretch import Stretch
 from lakemark.store.checks.tag_propagation import check_flows
@@ -47,7 +48,7 @@ def check_store(database: Database, db: Connection, registry: Registry, report: 
     last = 0
     while ids := db.column("SELECT id FROM nodes WHERE id > ? ORDER BY id LIMIT ?", last, _NODES_AT_ONCE):
         stretch = Stretch(db, registry, nodes.by_ids(db, ids), report)
-        for check in (check_pointers, check_places, check_edges, check_statements):
+        for check in (check_pointers, check_places, check_edges, check_statements, check_health):
             check(stretch)
         report.count("nodes", len(ids))
         last = ids[-1]

@@ -6,6 +6,7 @@ from lakemark.model.registry import Registry
 from lakemark.model.writes import Batch, Receipt
 from lakemark.store.commit.access import update_access, warn_of_tag_rules
 from lakemark.store.commit.aliases import update_aliases
+from lakemark.store.commit.check_results import update_check_results
 from lakemark.store.commit.columns import update_columns
 from lakemark.store.commit.defaults import add_browse_paths, add_platforms
 from lakemark.store.commit.edges import update_edges
@@ -53,6 +54,7 @@ def commit(
     update_external_ids(work)
     stager.flush()
     work.flush()
+    update_check_results(work)
     propagate_tags(work)
     warn_of_tag_rules(work)
     warn_of_lost_rules(work)

@@ -102,7 +102,9 @@ def _describe(transaction: Transaction, given: Json) -> None:
 
 def _deprecate(transaction: Transaction, given: Json) -> None:
     note, ends = given.get("note") or "", given.get("decommissionTime")
-    deprecation.set_deprecated(transaction, _resources(transaction, given), given["deprecated"], note, ends)
+    replacement = transaction.named(given["replacement"]) if given.get("replacement") else None
+    subjects = _resources(transaction, given)
+    deprecation.set_deprecated(transaction, subjects, given["deprecated"], note, ends, replacement)
 
 
 _WORK: dict[str, Callable[[Transaction, Json], Any]] = {

@@ -1,9 +1,9 @@
-"""Assertions that outside tools report, their runs, and an entity's incidents."""
+"""Assertions that outside tools report, their runs, and incidents."""
 
 from typing import Any
 
 from lakemark.api.datahub.graphql.context import Context, Ref
-from lakemark.api.datahub.graphql.lineage import related
+from lakemark.api.datahub.graphql.health import health
 from lakemark.api.datahub.graphql.mapping import Resolvers
 from lakemark.api.datahub.graphql.mutations import mutation, resource
 from lakemark.api.datahub.graphql.searching import number
@@ -12,6 +12,7 @@ from lakemark.catalog.quality import assertions
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
+from lakemark.model.health import ASSERTION_RUN
 
 _PRIORITIES = dict(enumerate(("CRITICAL", "HIGH", "MEDIUM", "LOW")))
 
@@ -55,24 +56,12 @@ def _report_result(transaction: Transaction, given: Json) -> None:
 async def _run_events(context: Context, source: Ref, **given: Any) -> Json:
     async with context.meter.turn():
         points = await context.catalog.timeseries.newest(
-            context.caller, source.urn, assertions.RUN, number(given, "limit", 100)
+            context.caller, source.urn, ASSERTION_RUN, number(given, "limit", 100)
         )
     events = [point.decoded() for point in points]
     results = [event.get("result", {}).get("type") for event in events]
     counts = {"failed": results.count("FAILURE"), "succeeded": results.count("SUCCESS")}
     return {"total": len(events), **counts, "runEvents": events}
-
-
-async def _health(context: Context, source: Ref) -> list[Json] | None:
-    """From the incidents themselves: nothing here maintains DataHub's `incidentsSummary` aspect."""
-    incidents = [one["entity"] for one in await related(context, source.urn, "INCOMING", ["IncidentOn"])]
-    await context.entities.many(incidents)
-    states = {urn: info["status"]["state"] for urn in incidents if (info := context.part(urn, "incidentInfo"))}
-    if not states:
-        return None
-    active = [urn for urn, state in states.items() if state == "ACTIVE"]
-    message = f"{len(active)} active incident{'' if len(active) == 1 else 's'}"
-    return [{"type": "INCIDENTS", "status": "FAIL" if active else "PASS", "message": message, "causes": active}]
 
 
 async def _priority(context: Context, source: Ref) -> str | None:
@@ -90,7 +79,7 @@ def _asserted(field: Any) -> Any:
 QUALITY: Resolvers = {
     "Mutation.upsertCustomAssertion": mutation(_upsert_assertion),
     "Mutation.reportAssertionResult": mutation(_report_result),
-    "Entity.health": _health,
+    "Entity.health": health,
     "Incident.priority": _priority,
     "Assertion.runEvents": _run_events,
     "AssertionDefinition.field": lambda context, source: _asserted(source.get("field")),

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from lakemark.catalog.governance.attachments import TAGS
 from lakemark.catalog.governance.owners import OWNERSHIP
 from lakemark.catalog.ingestion.dbt.lineage import Traced
-from lakemark.catalog.quality.assertions import INFO, RUN
 from lakemark.formats.dbt import Column, Described, Exposure, Table
 from lakemark.formats.dbt_checks import Check, Outcome
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.column_types import common_name, type_class
 from lakemark.model.columns import SCHEMA, blank_schema
+from lakemark.model.health import ASSERTION, ASSERTION_RUN
 from lakemark.model.lineage import DETAILS, LINEAGE, NO_STAMP, QueryLineage, lineage_aspects
 from lakemark.model.minting import guid
 from lakemark.model.placement import INSTANCE
@@ -140,7 +140,7 @@ def check_statements(check: Check, traced: Traced) -> dict[str, Json]:
         "customProperties": {"dbt_unique_id": check.id.removesuffix("_freshness" * (check.kind == "freshness"))},
         "customAssertion": _compact({"type": check.kind, "entity": traced.urn, "logic": check.sql, **column}),
     }
-    return {INFO: info, INSTANCE: {"platform": DBT_PLATFORM}, **LIVE, RECORD: {"id": check.id}}
+    return {ASSERTION: info, INSTANCE: {"platform": DBT_PLATFORM}, **LIVE, RECORD: {"id": check.id}}
 
 
 def check_points(outcome: Outcome, urn: str, table: str) -> dict[str, Json]:
@@ -149,7 +149,7 @@ def check_points(outcome: Outcome, urn: str, table: str) -> dict[str, Json]:
     if outcome.type == "ERROR":
         result["error"] = {"type": "SOURCE_QUERY_FAILED", "properties": {"message": outcome.message}}
     event = {"timestampMillis": outcome.time, "runId": outcome.run, "status": "COMPLETE", "result": result}
-    return {RUN: {**event, "assertionUrn": urn, "asserteeUrn": table}}
+    return {ASSERTION_RUN: {**event, "assertionUrn": urn, "asserteeUrn": table}}
 
 
 def exposure_urn(exposure: Exposure, instance: str | None) -> str:

@@ -17,12 +17,12 @@ from lakemark.catalog.ingestion.dbt.aspects import RECORD, Vocabulary
 from lakemark.catalog.ingestion.dbt.identity import Place, Warehouse
 from lakemark.catalog.ingestion.dbt.job_state import DbtSettings
 from lakemark.catalog.ingestion.dbt.lineage import Known, Traced
-from lakemark.catalog.quality.assertions import INFO
 from lakemark.formats.dbt import Project, Table
 from lakemark.model import codec, sources, urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import SCHEMA
 from lakemark.model.errors import Conflict, Forbidden, clip
+from lakemark.model.health import ASSERTION
 from lakemark.model.lineage import DETAILS, LINEAGE
 from lakemark.model.placement import INSTANCE, PLACEMENT
 from lakemark.model.records import Node, State, Stored
@@ -32,7 +32,7 @@ _DESCRIBING = {
     "dataset": (stating.PROPERTIES, SCHEMA),
     "container": ("containerProperties",),
     "dashboard": ("dashboardInfo",),
-    "assertion": (INFO,),
+    "assertion": (ASSERTION,),
 }
 
 

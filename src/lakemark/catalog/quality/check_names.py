@@ -1,0 +1,85 @@
+"""Names for checks that people can read. Most assertions have only a hash, and a definition."""
+
+from collections.abc import Collection
+
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.quality.checks import Check
+from lakemark.model import urns
+from lakemark.model.codec import Json
+from lakemark.model.columns import column_name
+from lakemark.model.errors import clip
+from lakemark.model.health import ASSERTION, INCIDENT, CheckKind
+from lakemark.model.records import Stored
+
+_LONGEST = 500
+_OPERATORS = {
+    "LESS_THAN_OR_EQUAL_TO": "is at most",
+    "GREATER_THAN_OR_EQUAL_TO": "is at least",
+    "EQUAL_TO": "is",
+    "NOT_EQUAL_TO": "is not",
+    "IN": "is one of",
+    "NOT_IN": "is none of",
+    "IS_TRUE": "is true",
+    "IS_FALSE": "is false",
+    "CONTAIN": "contains",
+    "START_WITH": "starts with",
+    "END_WITH": "ends with",
+    "REGEX_MATCH": "matches",
+}
+_UNSAID = (None, "_NATIVE_", "IDENTITY")
+
+
+def names_of_checks(snapshot: Snapshot, checks: Collection[Check]) -> dict[int, str]:
+    """By the id of each one's node."""
+    by_id = {check.node.id: check for check in checks}
+    loaded = snapshot.load([check.node for check in by_id.values()], (ASSERTION, INCIDENT))
+    return {stored.node.id: clip(_name(by_id[stored.node.id], stored), _LONGEST) for stored in loaded}
+
+
+def _name(check: Check, stored: Stored) -> str:
+    match check.kind:
+        case CheckKind.RUN:
+            return f"last run of {check.subject.name}"
+        case CheckKind.INCIDENT:
+            info = stored.value(INCIDENT)
+            return str(info.get("title") or f"{_words(info.get('customType') or info.get('type', ''))} incident")
+        case CheckKind.TEST:
+            return check.node.name
+    return assertion_name(stored.value(ASSERTION)) or check.node.name
+
+
+def assertion_name(info: Json) -> str:
+    if described := info.get("description", "").strip():
+        return str(described)
+    definition: Json = next((value for name, value in info.items() if name.endswith("Assertion")), {})
+    for inner in ("fieldValuesAssertion", "fieldMetricAssertion", "rowCountTotal", "rowCountChange"):
+        if inner in definition:
+            measure = {"rowCountTotal": "ROW_COUNT", "rowCountChange": "CHANGE_IN_ROW_COUNT"}.get(inner)
+            definition = {"metric": measure, **definition[inner]}
+    if interval := definition.get("schedule", {}).get("fixedInterval"):
+        count, unit = interval.get("multiple", 1), interval["unit"].lower()
+        return f"updated in the last {unit if count == 1 else f'{count:,} {unit}s'}"
+    column, measure = _column(definition), definition.get("metric") or definition.get("aggregation")
+    measured = column if measure in _UNSAID else " of ".join(filter(None, (_words(measure), column)))
+    if measured and definition.get("operator") not in _UNSAID:
+        return f"{measured} {_condition(definition)}"
+    # `test.PROJECT.NAME`, and for a generic test a hash.
+    in_dbt = info.get("customProperties", {}).get("dbt_unique_id", "").split(".")[2:3]
+    kind = _words(next(iter(in_dbt), "") or definition.get("nativeType") or f"{info.get('type', '')} check")
+    return f"{column}: {kind}" if column and not in_dbt else kind
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ").strip().lower()
+
+
+def _column(definition: Json) -> str:
+    named = definition.get("fields") or [definition.get("field")]
+    paths = (one["path"] if isinstance(one, dict) else (urns.split_column(one) or ("", ""))[1] for one in named if one)
+    return ", ".join(column_name(urns.unescape(path)) for path in paths if path)
+
+
+def _condition(definition: Json) -> str:
+    given, operator = definition.get("parameters", {}), definition["operator"]
+    values = " and ".join(given[name]["value"] for name in ("value", "minValue", "maxValue") if name in given)
+    return f"{_OPERATORS.get(operator) or f'is {_words(operator)}'} {values}".strip()

@@ -26,7 +26,9 @@ from lakemark.store.tables import PRESENT_SQL
 
 _ASSERTS, _INCIDENT_ON, _INSTANCE_OF = "Asserts", "IncidentOn", "InstanceOf"
 _TESTED = {"IsPassing": Status.PASSING, "IsFailing": Status.FAILING}
-RELATIONSHIPS = frozenset({_ASSERTS, _INCIDENT_ON, _INSTANCE_OF, *_TESTED})
+# From an assertion, an incident or a run to what it is about.
+OF_CHECKS = frozenset({_ASSERTS, _INCIDENT_ON, _INSTANCE_OF})
+RELATIONSHIPS = OF_CHECKS.union(_TESTED)
 # A test that ended in an error vouches for nothing, and dbt stops a build for it too.
 _RESULTS = {"SUCCESS": Status.PASSING, "FAILURE": Status.FAILING, "ERROR": Status.FAILING}
 _DAY = 86_400

@@ -3,7 +3,7 @@ import pytest
 from lakemark.model.records import iso_time, now_millis
 from lakemark.server.verification import verify
 from tests.support.api import ok
-from tests.support.build import STAMP, column, dataset, described, field, job, removed, schema, tags, upstreams
+from tests.support.build import STAMP, column, dataset, described, field, job, owners, removed, schema, tags, upstreams
 from tests.support.graphql import ask
 from tests.support.quality import assertion, checked, incident, job_run, moves, result, tested, written
 from tests.support.secured import METALAKE, secured_site
@@ -130,6 +130,18 @@ def test_whoever_may_write_a_table_raises_and_resolves_incidents_and_expects_upd
         for hours, names in ((24, ["updated in the last day"]), (None, []), (6, ["updated in the last 6 hours"])):
             ok(ana.post("/v1/freshness", {"urn": RAW, "hours": hours}))
             assert list(statuses(bob, RAW)) == names
+
+
+def test_nobody_decides_the_health_of_what_they_may_not_write(tmp_path):
+    with secured_site(tmp_path) as admin:
+        admin.write(described(RAW), moves(LOAD, [], [RAW]), *checked("unique", RAW, "FAILURE"))
+        bob = admin.user("bob", ("write", METALAKE), ("write", RAW, "deny"), ("write", LOAD, "deny"))
+        check, passed = assertion("unique", RAW)[0], result("unique", RAW, "SUCCESS", 2)
+        tries = [[incident("late", RAW)], [passed], [removed(check)], job_run("1", LOAD, "FAILURE", 1)]
+        assert [bob.try_write(*writes).status_code for writes in tries] == [403] * 4
+        admin.write((check, "ownership", owners("bob")))
+        bob.write(passed)
+        assert statuses(admin, RAW) == {"unique": "passing"}
 
 
 def test_an_overdue_table_fails_until_it_is_written(site):

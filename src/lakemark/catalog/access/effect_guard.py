@@ -12,11 +12,13 @@ from lakemark.model.access import Right
 from lakemark.model.errors import Forbidden, clip
 from lakemark.model.placement import platform_of, typed_key
 from lakemark.model.records import EdgeKind, Node, State
-from lakemark.store import nodes, roles, tag_propagation
+from lakemark.store import check_results, graph, nodes, roles, tag_propagation
 from lakemark.store.commit.access import altered_tag_rules
 from lakemark.store.commit.workspace import Workspace
 from lakemark.store.tables import EdgeRow
 from lakemark.store.tag_propagation import Pair
+
+_CHECK_KINDS = ("assertion", "incident", "dataProcessInstance")
 
 
 def refuse(authorizer: Authorizer, what: str, node: Node, why: str = "") -> NoReturn:
@@ -37,6 +39,7 @@ class EffectGuard:
             refuse_rule_change(self._before, change)
         self._check_aliases()
         self._check_new_lineage()
+        self._check_health()
         self._check_ruled_tags()
         self._check_dropped_references()
 
@@ -81,6 +84,21 @@ class EffectGuard:
         homes = nodes.by_urns(self._db, [instance, platform])
         home = homes.get(instance) or homes.get(platform)
         return home is not None and Right.WRITE in self._before.rights(home)
+
+    def _check_health(self) -> None:
+        """A check decides its subject's health. Its owner may go on reporting on what it is about already."""
+        work = self._work
+        if not (checks := [id_ for id_ in work.logged() if work.by_id[id_].kind in _CHECK_KINDS]):
+            return
+        every = (*graph.rows_where(self._db, "origin IN ?list", checks), *work.ended_edges)
+        edges = [edge for edge in every if edge.relationship in check_results.OF_CHECKS]
+        new = set(map(self._statement, work.added_edges)) - set(map(self._statement, work.ended_edges))
+        subjects = nodes.by_ids(self._db, {edge.target for edge in edges})
+        rights = self._before.rights_of({*subjects, *(edge.origin for edge in edges)})
+        for edge in edges:
+            is_own = self._statement(edge) not in new and Right.MANAGE in rights[edge.origin]
+            if subjects[edge.target].state == State.LIVE and not is_own and Right.WRITE not in rights[edge.target]:
+                refuse(self._before, "report on the health of", subjects[edge.target], ": that needs write on it")
 
     def _check_ruled_tags(self) -> None:
         """Anybody who can attach a tag can restrict with it. Opening something takes more."""

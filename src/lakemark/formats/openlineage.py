@@ -8,6 +8,7 @@ from msgspec import Meta, Raw, Struct, field
 
 from lakemark.formats.openlineage_facets import ABSENT, FacetReader, Labels, Lifecycle, Name, QualifiedName
 from lakemark.formats.openlineage_names import locate
+from lakemark.formats.openlineage_quality import Quality, QualityFacets, read_quality
 from lakemark.model import codec, limits
 from lakemark.model.errors import Invalid, TooLarge, clip
 from lakemark.model.locations import Location
@@ -58,7 +59,7 @@ class _Documentation(Struct):
     description: str | None = None
 
 
-class _DatasetFacets(Struct, rename="camel"):
+class _DatasetFacets(QualityFacets, rename="camel"):
     schema: _Schema | None = None
     documentation: _Documentation | None = None
     column_lineage: _ColumnLineage | None = None
@@ -69,8 +70,10 @@ class _DatasetFacets(Struct, rename="camel"):
     dbt_model: Raw = field(default=ABSENT, name="dbt_model")
 
 
-class _Dataset(QualifiedName):
+class _Dataset(QualifiedName, rename="camel"):
     facets: _DatasetFacets | None = None
+    input_facets: QualityFacets | None = None
+    output_facets: QualityFacets | None = None
 
 
 class _Sql(Struct):
@@ -149,6 +152,7 @@ class Dataset(NamedTuple):
     labels: Labels = Labels(None, None)
     # A dbt model that is no table: its SQL is put into that of its readers.
     is_ephemeral: bool = False
+    quality: Quality = Quality()
 
 
 class EventJob(NamedTuple):
@@ -259,6 +263,7 @@ def _dataset(dataset: _Dataset, reader: FacetReader) -> Dataset:
         reader.lifecycle(facets.lifecycle_state_change),
         reader.labels(facets.tags, facets.ownership),
         reader.is_ephemeral(facets.dbt_model),
+        read_quality(reader, dataset.input_facets, dataset.output_facets, facets),
     )
 
 

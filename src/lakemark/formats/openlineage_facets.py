@@ -99,18 +99,18 @@ class FacetReader:
         self.warnings: list[str] = []
 
     def links(self, symlinks: Raw) -> list[Location]:
-        return self._read("symlinks", symlinks, _Symlinks, _links) or []
+        return self.read("symlinks", symlinks, _Symlinks, _links) or []
 
     def lifecycle(self, lifecycle: Raw) -> Lifecycle:
-        return self._read("lifecycleStateChange", lifecycle, _Lifecycle, _lifecycle) or Lifecycle()
+        return self.read("lifecycleStateChange", lifecycle, _Lifecycle, _lifecycle) or Lifecycle()
 
     def labels(self, tags: Raw, ownership: Raw) -> Labels:
-        return Labels(self._read("tags", tags, _Tags, _tags), self._read("ownership", ownership, _Ownership, _owners))
+        return Labels(self.read("tags", tags, _Tags, _tags), self.read("ownership", ownership, _Ownership, _owners))
 
     def is_ephemeral(self, dbt_model: Raw) -> bool:
-        return self._read("dbt_model", dbt_model, _DbtModel, lambda facet: facet.config.materialized) == "ephemeral"
+        return self.read("dbt_model", dbt_model, _DbtModel, lambda facet: facet.config.materialized) == "ephemeral"
 
-    def _read(self, name: str, sent: Raw, shape: type[F], meaning: Callable[[F], T]) -> T | None:
+    def read(self, name: str, sent: Raw, shape: type[F], meaning: Callable[[F], T]) -> T | None:
         try:
             if sent == ABSENT:
                 return None

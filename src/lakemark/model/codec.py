@@ -57,3 +57,8 @@ def integer(text: str, what: str, low: int = -(2**63), high: int = 2**63 - 1) ->
         bounds = f" from {low:,} to {high:,}" if high < 2**63 - 1 else at_least
         raise Invalid(f'{what} must be a whole number{bounds}, not "{clip(text)}"')
     return int(text)
+
+
+def compact(value: Json) -> Json:
+    """Without the fields that say nothing. A zero and a False do say something."""
+    return {name: item for name, item in value.items() if item or item == 0}

@@ -37,6 +37,12 @@ class Result(Struct, kw_only=True):
     error_message: str | None = None
 
 
+def dbt_test_name(info: Json) -> str:
+    """Empty for any other assertion. A test's id is `test.PROJECT.NAME`, and for a generic test a hash."""
+    kind, *rest = str(info.get("customProperties", {}).get("dbt_unique_id", "")).split(".")
+    return rest[1] if kind in ("test", "unit_test") and len(rest) > 1 else ""
+
+
 @operation
 def define(edit: Editor, urn: str | None, assertion: CustomAssertion) -> str:
     """Creates it, or with a URN replaces it. Gives the URN."""

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.quality.assertions import dbt_test_name
 from lakemark.catalog.quality.checks import Check
 from lakemark.model import urns
 from lakemark.model.codec import Json
@@ -63,9 +64,8 @@ def assertion_name(info: Json) -> str:
     measured = column if measure in _UNSAID else " of ".join(filter(None, (_words(measure), column)))
     if measured and definition.get("operator") not in _UNSAID:
         return f"{measured} {_condition(definition)}"
-    # `test.PROJECT.NAME`, and for a generic test a hash.
-    in_dbt = info.get("customProperties", {}).get("dbt_unique_id", "").split(".")[2:3]
-    kind = _words(next(iter(in_dbt), "") or definition.get("nativeType") or f"{info.get('type', '')} check")
+    in_dbt = dbt_test_name(info)
+    kind = _words(in_dbt or definition.get("nativeType") or f"{info.get('type', '')} check")
     return f"{column}: {kind}" if column and not in_dbt else kind
 
 

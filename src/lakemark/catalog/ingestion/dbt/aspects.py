@@ -9,7 +9,7 @@ from lakemark.catalog.ingestion.dbt.lineage import Traced
 from lakemark.formats.dbt import Column, Described, Exposure, Table
 from lakemark.formats.dbt_checks import Check, Outcome
 from lakemark.model import urns
-from lakemark.model.codec import Json
+from lakemark.model.codec import Json, compact
 from lakemark.model.column_types import common_name, type_class
 from lakemark.model.columns import SCHEMA, blank_schema
 from lakemark.model.health import ASSERTION, ASSERTION_RUN
@@ -24,10 +24,6 @@ PROPERTIES, LOGIC = "datasetProperties", "viewProperties"
 LIVE = {"status": {"removed": False}}
 
 
-def _compact(value: Json) -> Json:
-    return {name: item for name, item in value.items() if item or item is False or item == 0}
-
-
 class Vocabulary(NamedTuple):
     """Turns the names of tags and owners into values."""
 
@@ -35,13 +31,13 @@ class Vocabulary(NamedTuple):
     owner_urn: Callable[[str], str]
 
     def tags(self, names: Iterable[str]) -> Json:
-        return _compact({"tags": [{"tag": urn} for urn in sorted(set(map(self.tag_urn, names)))]})
+        return compact({"tags": [{"tag": urn} for urn in sorted(set(map(self.tag_urn, names)))]})
 
     def labels(self, described: Sequence[Described]) -> dict[str, Json]:
         owners = dict.fromkeys(self.owner_urn(name) for one in described for name in one.owners)
         return {
             TAGS: self.tags(name for one in described for name in one.tags),
-            OWNERSHIP: _compact({"owners": [{"owner": urn, "type": "TECHNICAL_OWNER"} for urn in owners]}),
+            OWNERSHIP: compact({"owners": [{"owner": urn, "type": "TECHNICAL_OWNER"} for urn in owners]}),
         }
 
 
@@ -56,14 +52,14 @@ def table_statements(
     compiled = table.compiled or (said_logic.get("formattedViewLogic") if is_same_code else None)
     fields = _fields([column for one in tables for column in one.documented], traced, vocabulary)
     return {
-        PROPERTIES: _compact(properties),
+        PROPERTIES: compact(properties),
         "subTypes": {"typeNames": ["View" if table.is_view else "Table"]} if table.is_built else {},
         SCHEMA: {**blank_schema(traced.urn, platform), "fields": fields} if fields else {},
-        LOGIC: _compact({**logic, "viewLogic": table.code, "formattedViewLogic": compiled}) if table.code else {},
+        LOGIC: compact({**logic, "viewLogic": table.code, "formattedViewLogic": compiled}) if table.code else {},
         **lineage_aspects(traced.urn, traced.lineage, str, "VIEW" if table.is_view else "TRANSFORMED"),
         **vocabulary.labels(tables),
         **LIVE,
-        RECORD: _compact(
+        RECORD: compact(
             {"id": table.id, "built": table.is_built, "allColumns": traced.is_whole and not traced.is_borrowed}
         ),
     }
@@ -77,7 +73,7 @@ def _fields(documented: Sequence[Column], traced: Traced, vocabulary: Vocabulary
     def described(name: str) -> Json:
         tags = [*traced.tags.get(name, ()), *(tag for column in by_name[name] for tag in column.tags)]
         description = next(filter(None, (column.description for column in by_name[name])), None)
-        return _compact({"nullable": True, "description": description, TAGS: vocabulary.tags(tags)})
+        return compact({"nullable": True, "description": description, TAGS: vocabulary.tags(tags)})
 
     return [field | described(field["fieldPath"]) for field in bare_fields(traced)]
 
@@ -111,7 +107,7 @@ def table_points(table: Table, catalog_time: int | None) -> dict[str, Json]:
     if table.written and not table.is_view:
         times = {"timestampMillis": table.written, "lastUpdatedTimestamp": table.written}
         points["operation"] = {**times, "operationType": "UPDATE"}
-    if catalog_time and (size := _compact({"rowCount": table.rows, "sizeInBytes": table.size})):
+    if catalog_time and (size := compact({"rowCount": table.rows, "sizeInBytes": table.size})):
         points["datasetProfile"] = {"timestampMillis": catalog_time, **size}
     return points
 
@@ -124,7 +120,7 @@ def check_urn(check: Check, instance: str | None) -> str:
     """The one that DataHub's dbt connector gives it, so that both write one assertion."""
     upstream = check.subject if check.has_others else None
     key = {"platform": "dbt", "name": check.id, "instance": instance, "on_dbt_upstream": upstream}
-    return urns.make("assertion", guid(_compact(key)))
+    return urns.make("assertion", guid(compact(key)))
 
 
 def check_statements(check: Check, traced: Traced) -> dict[str, Json]:
@@ -138,14 +134,14 @@ def check_statements(check: Check, traced: Traced) -> dict[str, Json]:
         "entityUrn": traced.urn,
         "description": check.name,
         "customProperties": {"dbt_unique_id": check.id.removesuffix("_freshness" * (check.kind == "freshness"))},
-        "customAssertion": _compact({"type": check.kind, "entity": traced.urn, "logic": check.sql, **column}),
+        "customAssertion": compact({"type": check.kind, "entity": traced.urn, "logic": check.sql, **column}),
     }
     return {ASSERTION: info, INSTANCE: {"platform": DBT_PLATFORM}, **LIVE, RECORD: {"id": check.id}}
 
 
 def check_points(outcome: Outcome, urn: str, table: str) -> dict[str, Json]:
     native = {"status": outcome.status, "failures": outcome.failures, "message": outcome.message}
-    result: Json = {"type": outcome.type, "nativeResults": {k: str(v) for k, v in _compact(native).items()}}
+    result: Json = {"type": outcome.type, "nativeResults": {k: str(v) for k, v in compact(native).items()}}
     if outcome.type == "ERROR":
         result["error"] = {"type": "SOURCE_QUERY_FAILED", "properties": {"message": outcome.message}}
     event = {"timestampMillis": outcome.time, "runId": outcome.run, "status": "COMPLETE", "result": result}
@@ -164,7 +160,7 @@ def exposure_statements(exposure: Exposure, tables: Iterable[str], vocabulary: V
         "customProperties": exposure.properties,
         "datasets": sorted(set(tables)),
         "lastModified": {"created": NO_STAMP, "lastModified": NO_STAMP},
-        **_compact({"externalUrl": exposure.url, "dashboardUrl": exposure.url}),
+        **compact({"externalUrl": exposure.url, "dashboardUrl": exposure.url}),
     }
     return {
         "dashboardInfo": info,

@@ -17,6 +17,7 @@ from lakemark.catalog.ingestion.openlineage.jobs import record_job
 from lakemark.catalog.ingestion.openlineage.labels import label_parts
 from lakemark.catalog.ingestion.openlineage.lineage import JobLineage
 from lakemark.catalog.ingestion.openlineage.optional import Part, store_parts
+from lakemark.catalog.ingestion.openlineage.quality import quality_parts
 from lakemark.formats.openlineage import Event
 from lakemark.model import sources, urns
 from lakemark.model.access import Right
@@ -44,11 +45,12 @@ def record(edit: Editor, event: Event) -> None:
     found = _resolve(edit, identity, event)
     known = nodes.by_urns(unfiltered(edit), set(found.values()))
     closed = {urn for urn, node in known.items() if not edit.authorizer.rights(node) & Right.WRITE}
-    events, parts = Source(edit, sources.EVENTS), list[Part]()
+    events, parts, measures = Source(edit, sources.EVENTS), list[Part](), list[Part]()
     events.preload(known)
     source = sources.job(event.job.namespace, event.job.name) if event.job else sources.EVENTS
     for dataset, is_written in [*((one, False) for one in event.inputs), *((one, True) for one in event.outputs)]:
-        if (urn := found[dataset.location]) not in closed:
+        measures += quality_parts(event, urn := found[dataset.location], dataset, is_written)
+        if urn not in closed:
             describe(edit, events, urn, event.time, dataset, is_written)
             parts += label_parts(source, event.time, urn, dataset.labels)
         elif is_written:
@@ -64,6 +66,7 @@ def record(edit: Editor, event: Event) -> None:
         Clock(edit, outputs[0]).advance(part_of(WROTE, source), at)
     # Having created a stand-in is no reason to say who has rights on it: it may turn out to be another's table.
     store_parts(edit, parts, as_creator=False)
+    store_parts(edit, measures)
     store_parts(edit, list(_lifecycle_parts(edit, identity.resolver, event, found, at)))
 
 

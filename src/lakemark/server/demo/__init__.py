@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from lakemark.catalog.catalog import Catalog
 from lakemark.catalog.core.snapshot import Transaction
 from lakemark.catalog.governance import glossary, tags
-from lakemark.model.records import Caller
+from lakemark.model.records import Caller, now_millis
 from lakemark.model.writes import Proposal
-from lakemark.server.demo import company
-from lakemark.server.demo.aspects import TABLES, dashboards, described, groundwork, term_urn, urn_of
+from lakemark.server.demo import company, history
+from lakemark.server.demo.aspects import TABLES, dashboards, data_product, described, groundwork, term_urn, urn_of
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ async def fill(catalog: Catalog) -> None:
             Caller.unlimited(actor), [proposal for part in parts for proposal in part], ingestion=True
         )
 
-    await ingest("catalog-sync", groundwork(), *map(described, company.TABLES), dashboards())
+    await ingest("catalog-sync", groundwork(), *map(described, company.TABLES), dashboards(), data_product())
     await catalog.write(Caller.unlimited("platform-team"), _tag("production", "shop"))
     personal = ("customers.email", "customers.full_name", "orders.ship_address", "page_views.ip_address")
     await catalog.write(Caller.unlimited("privacy-team"), _tag("pii", *personal))
@@ -53,3 +53,4 @@ async def fill(catalog: Catalog) -> None:
         _altered("orders", "total integer", "total numeric(10,2)"),
         _altered("customers", "fax text", "newsletter boolean -- Whether they have agreed to get it"),
     )
+    await ingest("nightly", history.month(now_millis()))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lakemark.model import urns
-from lakemark.model.codec import Json
+from lakemark.model.codec import Json, compact
 from lakemark.model.column_types import common_name, type_class
 from lakemark.model.columns import blank_schema
 from lakemark.model.minting import Minter
@@ -29,6 +29,10 @@ def urn_of(name: str) -> str:
     return urns.column(table, column) if column else table
 
 
+def job_urn(name: str) -> str:
+    return urns.make("dataJob", _FLOW, name)
+
+
 def term_urn(name: str) -> str:
     return urns.make("glossaryTerm", name.lower().replace(" ", "_"))
 
@@ -45,7 +49,7 @@ def _placed(urn: str, system: str, team: str | None = None) -> Iterator[Proposal
 
 def groundwork() -> Iterator[Proposal]:
     for team, name in company.TEAMS.items():
-        facts = {"displayName": name, "admins": [], "members": [], "groups": []}
+        facts = {"displayName": name, "email": f"{team}@shop.example", "admins": [], "members": [], "groups": []}
         yield upsert(f"urn:li:corpGroup:{team}", "corpGroupInfo", facts)
     for name, description in company.TAGS.items():
         yield upsert(f"urn:li:tag:{name}", "tagProperties", {"name": name, "description": description})
@@ -80,7 +84,13 @@ def described(table: DemoTable) -> Iterator[Proposal]:
         urn, "datasetProperties", {"name": name, "description": table.description, "customProperties": properties}
     )
     yield upsert(urn, "subTypes", {"typeNames": [table.type]})
-    yield upsert(urn, "schemaMetadata", {**blank_schema(urn, minter.platform_urn), "fields": fields})
+    keys = [
+        {"name": f"{name}_{path}", "foreignDataset": urn_of(target.partition(".")[0])}
+        | {"sourceFields": [urn_of(f"{name}.{path}")], "foreignFields": [urn_of(target)]}
+        for path, target in company.FOREIGN_KEYS.get(name, {}).items()
+    ]
+    schema = blank_schema(urn, minter.platform_urn) | compact({"fields": fields, "foreignKeys": keys})
+    yield upsert(urn, "schemaMetadata", schema)
     if table.sql:
         yield upsert(urn, "viewProperties", {"materialized": False, "viewLogic": table.sql, "viewLanguage": "SQL"})
     yield from _lineage(table, name, [(path, made.split(), how) for _, path, _, _, made, how in columns if made])
@@ -95,7 +105,7 @@ def _lineage(table: DemoTable, name: str, made: list[tuple[str, list[str], str |
     ]
     inputs = list(dict.fromkeys(urn_of(one.partition(".")[0]) for _, sources, _ in made for one in sources))
     if table.job:
-        job = urns.make("dataJob", _FLOW, table.job)
+        job = job_urn(table.job)
         yield from _placed(job, "pipelines", "platform")
         yield upsert(job, "dataJobInfo", {"name": table.job, "type": {"string": "COMMAND"}})
         stated = {"inputDatasets": inputs, "outputDatasets": [urn_of(name)], "fineGrainedLineages": fine}
@@ -103,6 +113,13 @@ def _lineage(table: DemoTable, name: str, made: list[tuple[str, list[str], str |
     elif inputs:
         upstreams = [{"dataset": urn, "type": "VIEW" if table.sql else "TRANSFORMED"} for urn in inputs]
         yield upsert(urn_of(name), "upstreamLineage", {"upstreams": upstreams, "fineGrainedLineages": fine})
+
+
+def data_product() -> Iterator[Proposal]:
+    name, team, description, tables = company.DATA_PRODUCT
+    urn, assets = urns.make("dataProduct", "sales"), [{"destinationUrn": urn_of(table)} for table in tables]
+    yield upsert(urn, "dataProductProperties", {"name": name, "description": description, "assets": assets})
+    yield upsert(urn, "ownership", {"owners": [{"owner": f"urn:li:corpGroup:{team}", "type": "BUSINESS_OWNER"}]})
 
 
 def dashboards() -> Iterator[Proposal]:

@@ -163,3 +163,45 @@ DASHBOARDS = {
     ),
     "Customer health": ("growth", "Who buys again, and where.", {"Value by country": "customer_360"}),
 }
+# By table: today's rows, and the queries of a working day.
+SIZES = {
+    "customers": (48_210, 14), "orders": (212_480, 22), "order_lines": (530_115, 9), "products": (1_260, 6),
+    "refunds": (9_870, 4), "stg_customers": (47_902, 18), "stg_orders": (212_517, 35), "stg_sessions": (1_904_330, 11),
+    "customer_360": (47_902, 84), "daily_revenue": (1_826, 140), "product_sales": (1_185, 46),
+}  # fmt: skip
+# By table and column: its nulls, its distinct values, and perhaps its least and greatest.
+PROFILES: dict[str, dict[str, tuple[int, int] | tuple[int, int, str, str]]] = {
+    "customers": {
+        "id": (0, 48_210, "1", "48973"), "email": (0, 48_210), "full_name": (0, 45_866), "phone": (19_340, 28_702),
+        "country": (0, 27, "AT", "SK"),
+    },
+    "stg_orders": {
+        "order_id": (0, 212_480, "1", "212480"), "customer_id": (0, 41_377, "1", "48973"),
+        "net_total": (0, 30_118, "0.00", "8403.36"), "order_date": (0, 1_826),
+    },
+    "customer_360": {
+        "customer_id": (0, 47_902, "1", "48973"), "contact_email": (0, 47_902), "phone": (19_201, 28_540),
+        "country": (0, 27, "AT", "SK"), "orders": (0, 61, "0", "94"), "lifetime_value": (0, 33_045, "0.00", "41250.80"),
+    },
+}  # fmt: skip
+# By table, column and name: the nights on which it failed, counted back from the last, with the number of bad rows.
+CHECKS: dict[tuple[str, str, str], dict[int, int]] = {
+    ("stg_orders", "order_id", "order_id is unique"): {0: 37},
+    ("stg_orders", "customer_id", "customer_id is not null"): {},
+    ("stg_orders", "net_total", "net_total is at least 0"): {11: 2},
+    ("stg_customers", "customer_id", "customer_id is unique"): {},
+    ("customer_360", "customer_id", "customer_id is unique"): {},
+    ("customer_360", "country", "country is an ISO 3166 code"): {6: 3, 7: 3},
+    ("daily_revenue", "day", "day is unique"): {},
+    ("product_sales", "units", "units is at least 0"): {},
+}
+# The job that failed once, and how many nights ago.
+FAILED_RUN = ("copy_orders", 4)
+# By table: a column, and the one that it refers to.
+FOREIGN_KEYS = {
+    "orders": {"customer_id": "customers.id"},
+    "order_lines": {"order_id": "orders.id", "product_id": "products.id"},
+    "refunds": {"order_id": "orders.id"},
+}
+# Its name, its owner, a description, and what it holds.
+DATA_PRODUCT = ("Sales figures", "finance", "What was sold, and what it earned.", ("daily_revenue", "product_sales"))

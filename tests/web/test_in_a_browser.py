@@ -125,7 +125,7 @@ def test_a_wide_fan_out_collapses_and_the_graph_unfolds_pans_and_zooms(visit, se
     assert len({*seen, stage.get_attribute("transform")}) == 4
     tab.get_by_label("Show the columns of hub").click()
     tab.get_by_label("Trace id").click()
-    expect(tab.locator(".edge.on-path")).to_have_count(30)
+    expect(tab.locator(".edge.on-path")).to_have_count(6)
 
 
 def test_a_dbt_project_is_uploaded_and_its_job_says_what_was_not_traced(visit, server):

@@ -1,6 +1,7 @@
 """Reading the tree. `nodes` holds today's rows, and `past_nodes` those that they replaced."""
 
 from collections.abc import Collection, Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -238,6 +239,20 @@ def page_of_children(db: Connection, parent: int, after: tuple[str, int], limit:
     past = f"SELECT {NODE_COLUMNS} FROM past_nodes WHERE {where} AND since <= ? AND until > ?{order}"
     rows += db.rows(past, *params, at, at)
     return sorted(from_rows(rows), key=lambda node: (node.segment, node.id))[:limit]
+
+
+def outline_of_children(db: Connection, parents: Collection[int], at: int | None) -> list[tuple[int, int, str, int]]:
+    """(id, parent, kind, state) for all that `page_of_children` would list, in its order. Cheaper than whole rows."""
+    columns = "id, parent, kind, state, segment"
+    where = f"parent IN ?list AND segment IS NOT NULL AND state IN {PRESENT_SQL} AND NOT {IS_TWIN_SQL}"
+    if at is None:
+        rows = db.rows(f"SELECT {columns} FROM nodes WHERE {where}", list(parents))
+    else:
+        where += " AND since <= ?"
+        rows = db.rows(f"SELECT {columns} FROM nodes WHERE {where}", list(parents), at)
+        rows += db.rows(f"SELECT {columns} FROM past_nodes WHERE {where} AND until > ?", list(parents), at, at)
+    rows.sort(key=itemgetter(4, 0))
+    return [(id_, parent, kind, state) for id_, parent, kind, state, _ in rows]
 
 
 def ever_below(db: Connection, root: int, most: int) -> set[int] | None:

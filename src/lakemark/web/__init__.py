@@ -14,6 +14,7 @@ from lakemark.web import (
     entity,
     history,
     home,
+    impact,
     lineage,
     login,
     search,
@@ -23,7 +24,21 @@ from lakemark.web import (
 from lakemark.web.forms import refuse_forgery
 from lakemark.web.pages import HEADERS, error_page
 
-_MODULES = (home, search, entity, edit_forms, lineage, history, vocabulary, sources, duplicates, admin, login, assets)
+_MODULES = (
+    home,
+    search,
+    entity,
+    edit_forms,
+    lineage,
+    impact,
+    history,
+    vocabulary,
+    sources,
+    duplicates,
+    admin,
+    login,
+    assets,
+)
 
 
 class _WebDoor(Door):

@@ -9,6 +9,7 @@ from lakemark.catalog.access.roles import rules_naming
 from lakemark.catalog.assets import browsing
 from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.entity_details import EntityDetails, details_of, header_of
+from lakemark.catalog.assets.input_fields import input_fields_of
 from lakemark.catalog.assets.origins import origins_of
 from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
@@ -95,6 +96,7 @@ async def overview(request: Call) -> Reply:
             "children": children,
             "cursor": found.cursor,
             "beside": beside,
+            "fields": input_fields_of(snapshot, details.subject, find, paging.window),
             "rules": rules,
             "origins": origins,
             "untraced": untraced_columns(snapshot, node, details.subject.at),

@@ -50,7 +50,7 @@ async def to_front() -> Reply:
 
 @get("/ui/browse")
 async def browse(request: Call) -> Reply:
-    urn, cursor, moment = request.text("urn"), request.text("cursor"), as_of(request)
+    urn, moment = request.text("urn"), as_of(request)
     if urn is None:
         paging = Paging.of(request, 48)
         total, systems = await read(
@@ -62,12 +62,14 @@ async def browse(request: Call) -> Reply:
         )
         return await page(request, "systems", total=total, systems=await _counted(request, systems), paging=paging)
 
+    paging = Paging.of(request, CHILDREN)
+
     def work(snapshot: Snapshot) -> dict[str, object]:
         subject = header_of(snapshot, urn, moment)
-        found = browsing.children(snapshot, urn, CHILDREN, cursor, moment)
-        return {"subject": subject, "children": cards(snapshot, found.nodes, subject.at), "cursor": found.cursor}
+        found, total = browsing.counted_children(snapshot, urn, paging.window, subject.at)
+        return {"subject": subject, "children": cards(snapshot, found, subject.at), "total": total}
 
-    return await page(request, "browse", is_first=cursor is None, **await read(request, work))
+    return await page(request, "browse", paging=paging, **await read(request, work))
 
 
 ROUTES = [front, to_front, browse]

@@ -1,8 +1,6 @@
 """The search page, its suggestions, and its results as CSV."""
 
-import csv
-import io
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,12 +13,12 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.search.folding import Choices, FoldedSearch
 from lakemark.catalog.search.marking import Marker
 from lakemark.catalog.search.rows import Row, rows_of, suggestions
-from lakemark.formats.csv_escapes import escape
 from lakemark.model import limits, urns
 from lakemark.model.errors import TooLarge
 from lakemark.model.health import HEALTH
 from lakemark.model.queries import Facets, Search, SortKey
 from lakemark.web import text
+from lakemark.web.downloads import attachment, csv_header, csv_lines
 from lakemark.web.pages import HEADERS, Paging, page
 
 # By parameter: the heading, and the search field.
@@ -112,12 +110,6 @@ async def suggest(request: Call) -> Reply:
     return reply(listed, headers=HEADERS)
 
 
-def _lines(rows: Iterable[Sequence[str]]) -> bytes:
-    buffer = io.StringIO()
-    csv.writer(buffer).writerows([escape(cell) if cell else "" for cell in row] for row in rows)
-    return buffer.getvalue().encode()
-
-
 def _cells(row: Row) -> tuple[str, ...]:
     card = row.card
     path = ".".join(name for name, _ in text.path_of(card))
@@ -133,14 +125,12 @@ async def download(request: Call) -> Stream:
     ids = await folded(*asked, lambda _, search: search.hits(None).ids)
 
     async def parts() -> AsyncIterator[bytes]:
-        # The byte order mark tells Excel that it is UTF-8.
-        yield "\ufeff".encode() + _lines([_CSV_HEADER])
+        yield csv_header(_CSV_HEADER)
         for start in range(0, len(ids), _CSV_ROWS):
             rows = await folded(*asked, partial(rows_of, ids=ids[start : start + _CSV_ROWS], shown=0))
-            yield _lines(map(_cells, rows))
+            yield csv_lines(map(_cells, rows))
 
-    headers = {**HEADERS, "Content-Disposition": 'attachment; filename="lakemark.csv"'}
-    return Stream(parts(), media_type="text/csv", headers=headers)
+    return Stream(parts(), media_type="text/csv", headers=attachment("lakemark.csv"))
 
 
 ROUTES = [search, suggest, download]

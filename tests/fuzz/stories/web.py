@@ -9,6 +9,8 @@ def pages(send, name):
     for view in ("entity", "history", "browse", "impact", "lineage", "lineage/columns"):
         send("GET", f"/ui/{view}", urn=table)
     send("GET", "/ui/lineage/path", urn=column(table, "id"))
+    send("GET", "/ui/lineage/path", urn=column(table, "id"), side="downstream", start=1, count=5)
+    send("GET", "/ui/lineage/columns", urn=table, find="i", start=0, count=5)
     send("GET", "/ui/diff", **{"from": start})
     send("GET", "/ui/search", q=name, tag=f"{name}-tag")
     for path in ("/ui/tags", "/ui/glossary", "/ui/sources", "/ui/duplicates"):

@@ -14,7 +14,7 @@ from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.history import timeline
 from lakemark.catalog.history.diff import Diff, changes_between
 from lakemark.catalog.history.timeline import Timeline
-from lakemark.catalog.lineage.impact import Impact, impact_on
+from lakemark.catalog.lineage.impact import ImpactWithOwners, impact_on
 from lakemark.model import limits
 from lakemark.model.errors import Invalid
 
@@ -81,8 +81,8 @@ async def diff(
 
 
 @get("/v1/impact", responses=problems(404, 410))
-async def impact(request: Call, urn: FromQuery[str], as_of: AsOf = None) -> Impact:
-    """All that lies downstream of a table or a column, with owners."""
+async def impact(request: Call, urn: FromQuery[str], as_of: AsOf = None) -> ImpactWithOwners:
+    """All that lies downstream of a table or a column, and its owners with their addresses."""
     moment = Moment.parse(as_of)
     return await request.catalog.read(request.caller, lambda snapshot: impact_on(snapshot, urn, moment))
 

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from lakemark.catalog.core.moments import Moment
+from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot, absent
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import codec, urns
@@ -30,9 +31,7 @@ def children(
     if urn is None:
         tops = snapshot.by_ids(access_queries.metalakes(db), at).values()
         return Children(sorted((node for node in tops if node.state == State.LIVE), key=lambda node: node.name), None)
-    parent = snapshot.find(urn, at)
-    if parent is None or not (parent.exists or (parent.state == State.UNDECLARED and parent.segment)):
-        raise absent(urn, at)
+    parent = _parent(snapshot, urn, at)
     id_, _, segment = (cursor or "0-").partition("-")
     after, size, found = (segment, codec.integer(id_, "the cursor's number", 0, 2**62)), limit + 1, list[Node]()
     while len(found) <= limit and (rows := nodes.page_of_children(db, parent.id, after, size, at)):
@@ -43,10 +42,35 @@ def children(
     return Children(found[:limit], f"{last.id}-{last.segment}" if last else None)
 
 
+def counted_children(snapshot: Snapshot, urn: str, window: Window, at: int | None) -> tuple[list[Node], int]:
+    """Some of what `children` lists, by position, and how many there are in all."""
+    db = unfiltered(snapshot)
+    rows = nodes.outline_of_children(db, [_parent(snapshot, urn, at).id], at)
+    kinds = {kind for kind in {kind for _, _, kind, _ in rows} if _is_listed_kind(snapshot, kind)}
+    states = {id_: state for id_, _, kind, state in rows if kind in kinds}
+    undescribed = {id_ for id_, state in states.items() if state != State.LIVE}
+    holding = {parent for _, parent, _, _ in nodes.outline_of_children(db, undescribed, at)} if undescribed else set()
+    shown = snapshot.authorizer.visible_ids(states.keys() - (undescribed - holding))
+    ids = window.of([id_ for id_ in states if id_ in shown])
+    found = snapshot.by_ids(ids, at)
+    return [found[id_] for id_ in ids], len(shown)
+
+
+def _parent(snapshot: Snapshot, urn: str, at: int | None) -> Node:
+    parent = snapshot.find(urn, at)
+    if parent is None or not (parent.exists or (parent.state == State.UNDECLARED and parent.segment)):
+        raise absent(urn, at)
+    return parent
+
+
+def _is_listed_kind(snapshot: Snapshot, kind: str) -> bool:
+    entity = snapshot.registry.entities.get(kind)
+    return entity is not None and bool(entity.tree or kind == "function")
+
+
 def _is_listed(snapshot: Snapshot, node: Node, at: int | None) -> bool:
     """A parent that nobody has described shows while it holds something."""
-    entity = snapshot.registry.entities.get(node.kind)
-    if entity is None or not (entity.tree or node.kind == "function"):
+    if not _is_listed_kind(snapshot, node.kind):
         return False
     return node.state == State.LIVE or bool(nodes.page_of_children(unfiltered(snapshot), node.id, ("", 0), 1, at))
 

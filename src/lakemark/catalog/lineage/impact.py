@@ -1,11 +1,14 @@
 """What depends on a table or a column, and who answers for it."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.contacts import contacts_of
 from lakemark.catalog.governance.owners import OWNERSHIP, owners_in
 from lakemark.catalog.lineage.dependents import Dependents, Reach
 from lakemark.catalog.lineage.graph import start_of
@@ -24,9 +27,35 @@ class Impact(Struct):
     truncated: bool
 
 
-def impact_on(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> Impact:
+class AffectedOwner(Struct):
+    urn: str
+    kind: str
+    name: str
+    email: str | None
+    slack: str | None
+    # How many of the dependents it owns.
+    dependents: int
+
+
+class ImpactWithOwners(Impact):
+    # Each once, those with the most dependents first.
+    owners: list[AffectedOwner]
+
+
+def impact_on(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> ImpactWithOwners:
     at = snapshot.revision(as_of, urn)
-    return impact_of(snapshot, [start_of(snapshot, urn, at)], at)[0]
+    return impact_with_owners(snapshot, start_of(snapshot, urn, at), at)
+
+
+def impact_with_owners(snapshot: Snapshot, start: Node, at: int | None) -> ImpactWithOwners:
+    found = impact_of(snapshot, [start], at)[0]
+    counts = Counter(urn for one in found.dependents for urn in one.owners)
+    owners = [
+        AffectedOwner(urn, one.node.kind, one.node.name, one.email, one.slack, counts[urn])
+        for urn, one in contacts_of(snapshot, counts, at).items()
+    ]
+    owners.sort(key=lambda one: (-one.dependents, one.name.casefold(), one.urn))
+    return ImpactWithOwners(**asdict(found), owners=owners)
 
 
 def impact_of(snapshot: Snapshot, starts: Sequence[Node], at: int | None = None) -> list[Impact]:

@@ -30,8 +30,11 @@ class ColumnEdge(Struct):
     is_masked: bool
     is_blocked: bool
 
+    def end(self, upstream: bool) -> Node:
+        return self.upstream if upstream else self.downstream
 
-def _beside(snapshot: Snapshot, ids: Collection[int], upstream: bool, at: int | None) -> dict[int, dict[int, Node]]:
+
+def beside(snapshot: Snapshot, ids: Collection[int], upstream: bool, at: int | None) -> dict[int, dict[int, Node]]:
     found: dict[int, dict[int, Node]] = defaultdict(dict)
     edges, shown = shown_edges(snapshot, ids, upstream, at)
     for up, down, *_ in edges:
@@ -42,40 +45,24 @@ def _beside(snapshot: Snapshot, ids: Collection[int], upstream: bool, at: int | 
 
 
 def boxes(snapshot: Snapshot, found: list[Node], at: int | None) -> list[Box]:
-    ups, downs = (_beside(snapshot, [node.id for node in found], side, at) for side in (True, False))
+    ups, downs = (beside(snapshot, [node.id for node in found], side, at) for side in (True, False))
     return [Box(card, len(ups[card.node.id]), len(downs[card.node.id])) for card in cards(snapshot, found, at)]
 
 
 def neighbours(snapshot: Snapshot, subject: EntityHeader, upstream: bool, window: Window) -> list[Box]:
     """By name."""
     id_ = subject.card.node.id
-    found = sorted(
-        _beside(snapshot, [id_], upstream, subject.at)[id_].values(), key=lambda n: (n.name.casefold(), n.id)
-    )
+    found = sorted(beside(snapshot, [id_], upstream, subject.at)[id_].values(), key=lambda n: (n.name.casefold(), n.id))
     return boxes(snapshot, window.of(found), subject.at)
 
 
-def column_edges(
-    snapshot: Snapshot, columns: Collection[int], at: int | None, hops: int, most: int
-) -> list[ColumnEdge]:
-    """Those within some hops up from the columns, and within as many down."""
+def column_edges(snapshot: Snapshot, columns: Collection[int], upstream: bool, at: int | None) -> list[ColumnEdge]:
+    """Those that join the columns to the next ones on one side."""
+    edges, shown = shown_edges(snapshot, columns, upstream, at)
+    edges = [edge for edge in edges if shown[edge.upstream].kind == shown[edge.downstream].kind == urns.COLUMN]
+    blocked = tag_propagation.blocks(unfiltered(snapshot), {edge.downstream for edge in edges}, at)
     found: dict[tuple[int, int], ColumnEdge] = {}
-    for upstream in (True, False):
-        level, reached = set(columns), set(columns)
-        for _ in range(hops):
-            edges, shown = shown_edges(snapshot, level, upstream, at)
-            edges = [e for e in edges if shown[e.upstream].kind == shown[e.downstream].kind == urns.COLUMN]
-            blocked = tag_propagation.blocks(unfiltered(snapshot), {edge.downstream for edge in edges}, at)
-            for edge in edges[: max(most - len(found), 0)]:
-                new = ColumnEdge(shown[edge.upstream], shown[edge.downstream], True, edge.ends in blocked)
-                found.setdefault(edge.ends, new).is_masked &= edge.masks
-            level = {edge.upstream if upstream else edge.downstream for edge in edges} - reached
-            reached |= level
-            if not level or len(found) >= most:
-                break
+    for edge in edges:
+        new = ColumnEdge(shown[edge.upstream], shown[edge.downstream], True, edge.ends in blocked)
+        found.setdefault(edge.ends, new).is_masked &= edge.masks
     return list(found.values())
-
-
-def tables_of(snapshot: Snapshot, edges: list[ColumnEdge], at: int | None) -> list[Box]:
-    ids = {end.parent for edge in edges for end in (edge.upstream, edge.downstream) if end.parent}
-    return boxes(snapshot, list(snapshot.by_ids(ids, at).values()), at)

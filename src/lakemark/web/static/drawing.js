@@ -46,7 +46,7 @@ function columnRow(column, y, path, actions) {
   const typeWidth = tag ? taken : Math.min(70, measure(column.type, "11px")) + 6;
   const parts = [
     svg("rect", { x: 1, y, width: WIDTH - 2, height: ROW }),
-    label(column.name, 12, y + 16, WIDTH - 22 - typeWidth, "12px", "column"),
+    label(column.name, 12, y + 16, WIDTH - 22 - typeWidth, column.urn === path.chosen ? "700 12px" : "12px", "column"),
     tag ?? label(column.type, WIDTH - 10, y + 16, 70, "11px", "data-type"),
   ];
   if (!column.traceStart) return svg("g", { class: "row untraced" }, svg("title", {}, `No lineage is known for ${column.name}`), ...parts);

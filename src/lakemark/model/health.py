@@ -8,6 +8,10 @@ INCIDENT, TEST_RESULTS, JOB_RUN = "incidentInfo", "testResults", "dataProcessIns
 FRESHNESS_RUN = "lakemark-freshness"
 # A search field that the index lacks.
 HEALTH = "health"
+_DAY = 86_400
+# DataHub's units of time, each at its longest.
+UNIT_SECONDS = {"SECOND": 1, "MINUTE": 60, "HOUR": 3600, "DAY": _DAY, "WEEK": 7 * _DAY}
+UNIT_SECONDS |= {"MONTH": 31 * _DAY, "QUARTER": 92 * _DAY, "YEAR": 366 * _DAY}
 
 
 class Status(StrEnum):

@@ -16,6 +16,7 @@ from lakemark.model.health import (
     INCIDENT,
     JOB_RUN,
     TEST_RESULTS,
+    UNIT_SECONDS,
     CheckKind,
     Status,
 )
@@ -31,9 +32,6 @@ OF_CHECKS = frozenset({_ASSERTS, _INCIDENT_ON, _INSTANCE_OF})
 RELATIONSHIPS = OF_CHECKS.union(_TESTED)
 # A test that ended in an error vouches for nothing, and dbt stops a build for it too.
 _RESULTS = {"SUCCESS": Status.PASSING, "FAILURE": Status.FAILING, "ERROR": Status.FAILING}
-_DAY = 86_400
-_SECONDS = {"SECOND": 1, "MINUTE": 60, "HOUR": 3600, "DAY": _DAY, "WEEK": 7 * _DAY}
-_SECONDS |= {"MONTH": 31 * _DAY, "QUARTER": 92 * _DAY, "YEAR": 366 * _DAY}
 _LONGEST_AGE = 2**62
 _COLUMNS = ", ".join(tables.CHECKS.columns)
 _PENDING_AT_ONCE = 2000
@@ -184,7 +182,8 @@ def _subjects(stated: set[_Stated], relationship: str) -> set[int]:
 def _of_assertion(id_: int, stated: set[_Stated], info: Json, event: Json) -> Iterator[CheckRow]:
     interval, max_age = info.get("freshnessAssertion", {}).get("schedule", {}).get("fixedInterval"), None
     if interval and event.get("runId", FRESHNESS_RUN) == FRESHNESS_RUN:
-        max_age = min(max(interval.get("multiple", 1), 0) * _SECONDS.get(interval["unit"], _DAY) * 1000, _LONGEST_AGE)
+        unit = UNIT_SECONDS.get(interval["unit"], UNIT_SECONDS["DAY"])
+        max_age = min(max(interval.get("multiple", 1), 0) * unit * 1000, _LONGEST_AGE)
     time = event.get("timestampMillis")
     for subject in _subjects(stated, _ASSERTS):
         yield CheckRow(id_, id_, subject, CheckKind.ASSERTION.value, status_of(event), time, max_age)

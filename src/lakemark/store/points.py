@@ -1,6 +1,7 @@
 """Reading timeseries aspects. `points` has a row for each point that is kept; the log holds its value."""
 
 from collections.abc import Collection, Iterator
+from itertools import groupby
 
 from lakemark.model.records import Change
 from lakemark.store import log
@@ -64,3 +65,19 @@ def newest(db: Connection, nodes: Collection[int], aspect: str) -> list[tuple[in
         " FROM points p WHERE p.node = n.id AND p.aspect = ? ORDER BY p.time DESC, p.revision DESC LIMIT 1)"
     )
     return db.rows(sql, list(nodes), aspect)
+
+
+def newest_few(db: Connection, nodes: Collection[int], aspect: str, each: int) -> list[Change]:
+    """Up to `each` points of each of a few nodes, newest first. Past one page of the log, the older are left out."""
+    one = (
+        f"SELECT * FROM (SELECT p.revision, {log.SIZE} AS size, p.node, p.time FROM points p"
+        " JOIN changes c ON c.revision = p.revision WHERE p.node = ? AND p.aspect = ?"
+        " ORDER BY p.time DESC, p.revision DESC LIMIT ?) AS own"
+    )
+    params = [value for node in nodes for value in (node, aspect, each)]
+    rows = db.rows(" UNION ALL ".join([one] * len(nodes)), *params) if nodes else []
+    rows.sort(key=lambda row: (row[2], -row[3], -row[0]))
+    ranked = sorted((rank, row[:2]) for _, own in groupby(rows, lambda row: row[2]) for rank, row in enumerate(own))
+    revisions = next(iter(log.pages(row for _, row in ranked)), [])
+    found = log.by_revisions(db, revisions) if revisions else {}
+    return [found[revision] for revision in revisions]

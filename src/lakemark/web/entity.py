@@ -6,42 +6,25 @@ from litestar import get
 
 from lakemark.api.call import Call, Reply
 from lakemark.catalog.access.roles import rules_naming
-from lakemark.catalog.assets import browsing
 from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.entity_details import EntityDetails, details_of, header_of
 from lakemark.catalog.assets.input_fields import input_fields_of
+from lakemark.catalog.assets.mentions import names_mentioned
 from lakemark.catalog.assets.origins import origins_of
-from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.catalog.governance.glossary import TERM, TERM_GROUP
+from lakemark.catalog.governance.deprecation import deprecation_of
+from lakemark.catalog.governance.people import contact_of
 from lakemark.catalog.governance.tag_inheritance import effective_tags
-from lakemark.catalog.lineage.neighbours import neighbours
 from lakemark.catalog.lineage.untraced import untraced_columns
-from lakemark.catalog.quality.check_names import names_of_checks
-from lakemark.catalog.quality.checks import checks_of
-from lakemark.model import propagation
+from lakemark.model import limits, propagation
 from lakemark.model.access import OWNER_KINDS
 from lakemark.model.errors import NotFound
-from lakemark.model.queries import Criterion, Search
-from lakemark.model.records import State
 from lakemark.web import text
-from lakemark.web.home import CHILDREN
+from lakemark.web.entity_lists import lists_of, uses_of
 from lakemark.web.pages import Paging, as_of, page, read
+from lakemark.web.quality_sections import Quality, quality_of
 
 _COLUMNS = 200
-_COVERED = 50
-_NEIGHBOURS = 25
-_TESTS = 100
-# These have no columns, and what they read and feed is most of what they are.
-_KNOWN_BY_LINEAGE = ("chart", "dashboard", "dataJob", "schemaField")
-# For what other entities point at: the heading of their list, the search page's parameter, and the search field.
-_USES = {
-    "tag": ("Covers", "tag", ""),
-    TERM: ("Used on", "term", "glossaryTerms"),
-    TERM_GROUP: ("Holds", "", "parentNode"),
-    "domain": ("In this domain", "domain", "domains"),
-    **dict.fromkeys(OWNER_KINDS, ("Owns", "owner", "owners")),
-}
 
 
 def _links(details: EntityDetails) -> dict[str, str]:
@@ -52,70 +35,56 @@ def _links(details: EntityDetails) -> dict[str, str]:
     return {str(url): label for url, label in found.items() if text.is_web_address(url)}
 
 
-async def _uses(call: Call, details: EntityDetails) -> dict[str, Any] | None:
-    node, paging = details.subject.card.node, Paging.of(call, _COVERED)
-    if node.kind not in _USES or details.subject.at is not None:
-        return None
-    heading, parameter, field = _USES[node.kind]
-    query = Search(filter=((Criterion(field, (node.urn,)),),)) if field else Search(tags=(node.urn,))
-    found = await call.catalog.search.window(call.caller, query, *paging.window)
-    params = {parameter: node.urn} if parameter else None
-    hits = await read(call, lambda snapshot: cards(snapshot, [entity.node for entity in found.entities]))
-    return {"heading": heading, "params": params, "hits": hits, "total": found.total, "paging": paging}
-
-
-def _with_twins(snapshot: Snapshot, details: EntityDetails) -> dict[str, Any]:
+def _about(snapshot: Snapshot, details: EntityDetails) -> dict[str, Any]:
     node, at = details.subject.card.node, details.subject.at
     twins = snapshot.twins_of(node, at)
     own = snapshot.as_stored().load([node], None, at)[0] if twins else None
-    checks = checks_of(snapshot, [node])[node.id][:_TESTS] if at is None else []
     return {
         "twins": twins,
         "stored": {name: own.value(name) for name in sorted(own.aspects)} if own else details.aspects,
-        "tests": [check for check in checks if check.counts],
-        "test_names": names_of_checks(snapshot, checks),
+        "links": _links(details),
+        "deprecation": deprecation_of(snapshot, node, at) if details.subject.card.is_deprecated else None,
+        "contact": contact_of(snapshot, node, details.aspects, at) if node.kind in OWNER_KINDS else None,
+        "rules": rules_naming(snapshot, node) if node.kind == "tag" else None,
+        "propagates": propagation.propagates(details.aspects.get("details", {})),
+        "origins": origins_of(snapshot, node.urn) if at is None and node.is_present else [],
+        "untraced": untraced_columns(snapshot, node, at),
     }
+
+
+def _names(snapshot: Snapshot, details: EntityDetails, quality: Quality) -> dict[str, str]:
+    """By URN, for the entities that the page's texts mention."""
+    incidents = quality.report.incidents if quality.report else filter(None, [quality.incident])
+    texts = [
+        *details.properties.values(),
+        *(text for one in incidents for text in (one.raised_by, one.changed_by, one.description, one.message)),
+        details.aspects.get("deprecation", {}).get("note"),
+        *(card.description for card in (details.subject.card, *details.columns)),
+    ]
+    return names_mentioned(snapshot, texts, details.subject.at)
 
 
 @get("/ui/entity")
 async def overview(request: Call) -> Reply:
     urn, moment, find = request.required("urn"), as_of(request), request.text("find") or ""
-    paging = Paging.of(request, _COLUMNS)
+    paging, checks_paging = Paging.of(request, _COLUMNS), Paging.of(request, limits.LISTED_ON_PAGE, "checks")
 
-    def work(snapshot: Snapshot) -> tuple[EntityDetails, dict[str, Any]]:
+    def work(snapshot: Snapshot) -> dict[str, Any]:
         details = details_of(snapshot, urn, moment, find, paging.window)
-        node, found = details.subject.card.node, browsing.Children([], None)
-        if node.state != State.HARD_DELETED and node.segment:
-            found = browsing.children(snapshot, node.urn, CHILDREN, None, moment, with_columns=False)
-        sides = {"Reads": True, "Feeds": False} if node.kind in _KNOWN_BY_LINEAGE else {}
-        beside = {side: neighbours(snapshot, details.subject, up, Window(0, _NEIGHBOURS)) for side, up in sides.items()}
-        children = cards(snapshot, found.nodes, details.subject.at)
-        rules = rules_naming(snapshot, node) if node.kind == "tag" else None
-        origins = origins_of(snapshot, node.urn) if moment is None and node.is_present else []
-        return details, {
-            "children": children,
-            "cursor": found.cursor,
-            "beside": beside,
+        quality = quality_of(snapshot, details, checks_paging.window)
+        return {
+            "subject": details.subject,
+            "details": details,
             "fields": input_fields_of(snapshot, details.subject, find, paging.window),
-            "rules": rules,
-            "origins": origins,
-            "untraced": untraced_columns(snapshot, node, details.subject.at),
-            **_with_twins(snapshot, details),
+            "quality": quality,
+            "names": _names(snapshot, details, quality),
+            **_about(snapshot, details),
+            **lists_of(snapshot, details),
         }
 
-    details, below = await read(request, work)
-    return await page(
-        request,
-        "entity",
-        subject=details.subject,
-        details=details,
-        links=_links(details),
-        propagates=propagation.propagates(details.aspects.get("details", {})),
-        uses=await _uses(request, details),
-        find=find,
-        paging=paging,
-        **below,
-    )
+    values = await read(request, work)
+    uses = await uses_of(request, values["details"])
+    return await page(request, "entity", uses=uses, find=find, paging=paging, checks_paging=checks_paging, **values)
 
 
 @get("/ui/why")

@@ -12,7 +12,7 @@ from lakemark.api.door import Failure
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot, Transaction
-from lakemark.web import assets, text
+from lakemark.web import assets, figures, text
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -34,10 +34,12 @@ _LAST_PAGE = 100_000
 class Paging(NamedTuple):
     number: int
     size: int
+    # A page with several lists has one for each.
+    parameter: str = "page"
 
     @classmethod
-    def of(cls, call: Call, size: int) -> "Paging":
-        return cls(call.number("page", 1, 1, _LAST_PAGE), size)
+    def of(cls, call: Call, size: int, parameter: str = "page") -> "Paging":
+        return cls(call.number(parameter, 1, 1, _LAST_PAGE), size, parameter)
 
     @property
     def window(self) -> Window:
@@ -71,7 +73,7 @@ def _templates() -> "Environment":
     loader = PackageLoader("lakemark.web")
     options: dict[str, Any] = {"trim_blocks": True, "lstrip_blocks": True, "auto_reload": False}
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, **options)
-    templates.filters.update({one.__name__: one for one in text.FILTERS})
+    templates.filters.update({one.__name__: one for one in (*text.FILTERS, *figures.FILTERS)})
     templates.globals.update(link=text.link, static=assets.folder(), version=__version__)
     return templates
 

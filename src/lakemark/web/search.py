@@ -8,7 +8,7 @@ from litestar import get
 from litestar.response import Stream
 
 from lakemark.api.call import Call, Reply, reply
-from lakemark.catalog.assets.cards import names_of
+from lakemark.catalog.assets.cards import names_of, with_health
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.search.folding import Choices, FoldedSearch
 from lakemark.catalog.search.marking import Marker
@@ -81,8 +81,11 @@ async def search(request: Call) -> Reply:
 
     def work(snapshot: Snapshot, folded: FoldedSearch) -> dict[str, Any]:
         hits = folded.hits(paging.window.end)
+        rows = rows_of(snapshot, folded, hits.ids[paging.window.start :])
+        for row, card in zip(rows, with_health(snapshot, [row.card for row in rows]), strict=True):
+            row.card = card
         return {
-            "rows": rows_of(snapshot, folded, hits.ids[paging.window.start :]),
+            "rows": rows,
             "total": hits.total,
             "relaxed": hits.relaxed,
             "marker": Marker(query.text, typos=hits.relaxed is not None),

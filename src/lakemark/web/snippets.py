@@ -5,21 +5,20 @@ import re
 
 from markupsafe import Markup
 
+from lakemark.catalog.assets.mentions import IN_BRACKETS, URN_IN_TEXT
 from lakemark.catalog.search.marking import Marker
 from lakemark.model import urns
 
 _READ_CHARS, _SEARCHED_CHARS = 5000, 20_000
 _LEAD = 40
-# A mention's URN has brackets in brackets.
-_IN_BRACKETS = r"\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
 # Only the tags that editors write, so that `array<string>` stays.
 _TAGS = "span|p|br|div|b|i|u|a|em|strong|font|code|pre|ul|ol|li|h[1-6]|table|thead|tbody|tr|td|th|img"
 _MARKUP = re.compile(
     rf"""^\\[-*][ ]
       | \\(?P<escaped>[!-/:-@\[-`{{-~])
       | `(?=urn:li:) | (?<=[)\w])`(?!\w) | `(?P<code>[^`\n]+)`
-      | !?\[@?(?P<label>[^\[\]]*)\]{_IN_BRACKETS}
-      | (?P<urn>urn:li:\w+:(?:{_IN_BRACKETS}|[\w.@%:-]*\w))
+      | !?\[@?(?P<label>[^\[\]]*)\]{IN_BRACKETS}
+      | (?P<urn>{URN_IN_TEXT.pattern})
       | (?P<entity>&\#?\w{{1,10}};)
       | (?P<gap></?(?:p|br|div|li|td|th|h[1-6])(?:\s[^<>]*)?/?> | ^[ \t]*(?:[#>]+|[-*+])[ \t] | ^[-=:| \t]{{3,}}$ | \|)
       | </?(?:{_TAGS})(?:\s[^<>]*)?/?> | ```\w* | \*\*+ | ~~

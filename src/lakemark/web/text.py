@@ -3,14 +3,15 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from lakemark.catalog.assets.cards import Card
+from lakemark.catalog.assets.mentions import URN_IN_TEXT
 from lakemark.model import urns
 from lakemark.model.health import UPSTREAM_FAILING
 from lakemark.model.records import Node, iso_time
@@ -41,6 +42,8 @@ _ICONS = {
     "database": "dataPlatform dataPlatformInstance metalake",
     "chart": "chart dashboard metric",
     "job": "dataFlow dataJob dataProcess dataProcessInstance",
+    "passing": "assertion test",
+    "upstream_failing": "incident",
     "tag": "tag",
     "book": "glossaryTerm document notebook",
     "user": "corpuser corpGroup",
@@ -111,6 +114,17 @@ def _renderer() -> "MarkdownIt":
     def without_style(renderer: Any, tokens: Any, at: int, options: Any, env: Any) -> str:
         return f"<{tokens[at].tag}>"
 
+    def naming(renderer: Any, tokens: Any, at: int, options: Any, env: Any) -> str:
+        token, is_code = tokens[at], tokens[at].type == "code_inline"
+        if is_code and token.content not in env["names"]:
+            return f"<code>{escape(token.content)}</code>"
+        # A plain string, as adding markup to the renderer's own would escape that.
+        return str(mentions(token.content, env["names"], as_links=not env.get("in_link")))
+
+    def noting_link(renderer: Any, tokens: Any, at: int, options: Any, env: Any) -> str:
+        env["in_link"] = tokens[at].nesting > 0
+        return str(renderer.renderToken(tokens, at, options, env))
+
     class Strict(MarkdownIt):
         def normalizeLink(self, url: str) -> str:
             """DataHub's editor writes a mention as a link to a URN."""
@@ -121,14 +135,32 @@ def _renderer() -> "MarkdownIt":
 
     # An image would tell another host who reads what, so it becomes a link.
     renderer = Strict("js-default", {"maxNesting": 20}).disable("image")
-    for cell in ("th_open", "td_open"):
-        renderer.add_render_rule(cell, without_style)
+    rules = {without_style: "th_open td_open", naming: "text code_inline", noting_link: "link_open link_close"}
+    for rule, types in rules.items():
+        for type_ in types.split():
+            renderer.add_render_rule(type_, rule)
     return renderer
 
 
-def markdown(text: str) -> Markup:
+def mentions(text: str, names: Mapping[str, str], as_links: bool = True) -> Markup:
+    """With a name in the place of each URN that `names` has."""
+    parts, at = [], 0
+    for match in URN_IN_TEXT.finditer(text) if names else ():
+        if name := names.get(match[0]):
+            linked = Markup('<a href="{}">{}</a>').format(entity_link(match[0]), name)
+            parts += [text[at : match.start()], linked if as_links else name]
+            at = match.end()
+    return Markup().join([*parts, text[at:]])
+
+
+def with_names(text: str, names: Mapping[str, str]) -> str:
+    """The same as plain text."""
+    return URN_IN_TEXT.sub(lambda match: names.get(match[0], match[0]), text) if names else text
+
+
+def markdown(text: str, names: Mapping[str, str] | None = None) -> Markup:
     rest = Markup("<pre>{}</pre>").format(text[_MARKDOWN_CHARS:]) if len(text) > _MARKDOWN_CHARS else ""
-    return Markup(_renderer().render(text[:_MARKDOWN_CHARS])) + rest
+    return Markup(_renderer().render(text[:_MARKDOWN_CHARS], {"names": names or {}})) + rest
 
 
 def when(time: int | str) -> Markup:
@@ -145,7 +177,16 @@ def as_text(value: object, indent: int | None = None) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent)
 
 
+def json_start(value: object, length: int) -> str:
+    """Indented, and worked out only as far as it is shown."""
+    shown = ""
+    for part in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
+        if len(shown := shown + part) > length:
+            return shown[:length] + "…"
+    return shown
+
+
 FILTERS = (
     *(as_text, counted, entity_link, gist, highlighted, hue, icon_of, is_web_address, kind_label, markdown),
-    *(health_label, path_of, place, type_label, urn_label, when),
+    *(health_label, iso_time, json_start, mentions, with_names, path_of, place, type_label, urn_label, when),
 )

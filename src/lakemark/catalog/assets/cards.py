@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance.attachments import TERMS
-from lakemark.catalog.governance.owners import owners_in
+from lakemark.catalog.governance.owners import Owner, owners_in, role_name
 from lakemark.catalog.governance.tag_inheritance import EffectiveTag, inherit, tags_carried
 from lakemark.catalog.quality.health import states_of
 from lakemark.model import urns
@@ -29,7 +29,7 @@ _described_in = cache(description_fields)
 class NamedUrn(Struct, frozen=True):
     urn: str
     name: str
-    # An owner's types.
+    # An owner's roles, in words.
     roles: tuple[str, ...] = ()
 
 
@@ -62,13 +62,11 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
     loaded = {one.node.id: one for one in snapshot.load(list(tables.values()), (*COLUMN_ARRAYS, _BROWSE_PATH), at)}
     entries = _column_entries(list(loaded.values()))
     carried = tags_carried(snapshot, known.values(), at)
-    made = []
+    made, owners = [], {}
     for stored in snapshot.load(found, names, at):
         node, own = stored.node, entries.get(stored.node.urn, {})
         above, field = nodes.ancestors_in(known, node), own.get(SCHEMA, {})
-        roles: dict[str, list[str]] = {}
-        for owner in owners_in(stored):
-            roles.setdefault(owner.urn, []).append(owner.type)
+        owners[node.id] = owners_in(stored)
         term_lists = (stored.value(TERMS), *(entry.get(TERMS, {}) for entry in own.values()))
         terms = dict.fromkeys(one["urn"] for value in term_lists for one in value.get("terms", ()))
         sub_types = stored.value("subTypes").get("typeNames") or [None]
@@ -81,7 +79,7 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
                 field.get("nativeDataType") or stored.value(RECORD).get("type") or sub_types[0],
                 _description(types.get(node.kind), stored, own),
                 inherit([*above, node], carried),
-                [NamedUrn(urn, "", tuple(dict.fromkeys(own))) for urn, own in roles.items()],
+                [],
                 [NamedUrn(urn, "") for urn in terms],
                 bool(stored.value("deprecation").get("deprecated")),
                 field,
@@ -89,13 +87,19 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
                 key.get("origin") or key.get("env") or placed.value("containerProperties").get("env"),
             )
         )
-    labels = names_of(snapshot, {one.urn for card in made for one in (*card.owners, *card.terms)}, at)
+    named = {urn for own in owners.values() for one in own for urn in (one.urn, one.type_urn) if urn}
+    labels = names_of(snapshot, named | {one.urn for card in made for one in card.terms}, at)
     for card in made:
-        card.owners, card.terms = (
-            [replace(one, name=labels[one.urn]) for one in some if one.urn in labels]
-            for some in (card.owners, card.terms)
-        )
+        card.owners = _named_owners(owners[card.node.id], labels)
+        card.terms = [replace(one, name=labels[one.urn]) for one in card.terms if one.urn in labels]
     return made
+
+
+def _named_owners(owners: list[Owner], labels: dict[str, str]) -> list[NamedUrn]:
+    roles: dict[str, dict[str | None, None]] = {}
+    for owner in owners:
+        roles.setdefault(owner.urn, {})[role_name(owner, labels)] = None
+    return [NamedUrn(urn, labels[urn], tuple(filter(None, own))) for urn, own in roles.items() if urn in labels]
 
 
 def with_health(snapshot: Snapshot, found: list[Card], at: int | None = None) -> list[Card]:

@@ -10,6 +10,8 @@ from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot, absent
 from lakemark.catalog.governance import annotations
 from lakemark.catalog.governance.annotations import Annotation
+from lakemark.catalog.quality.check_names import title_of
+from lakemark.catalog.quality.incidents import can_have_incidents
 from lakemark.model import urns
 from lakemark.model.access import Right
 from lakemark.model.codec import Json
@@ -25,6 +27,7 @@ class EntityHeader(Struct):
     """The entity that a page is about."""
 
     card: Card
+    title: str
     # The revision that is shown, with its time; None for today.
     at: int | None
     time: int | None
@@ -34,6 +37,7 @@ class EntityHeader(Struct):
     may_describe: bool
     may_tag: bool
     may_manage: bool
+    may_raise_incident: bool
 
 
 class EntityDetails(Struct):
@@ -59,6 +63,7 @@ def header_of(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> Enti
     kept, is_described = entity.aspects, node.kind == urns.COLUMN or bool(description_fields(entity))
     return EntityHeader(
         cards(snapshot, [node], at)[0],
+        title_of(snapshot, node, at),
         at,
         None if at is None else snapshot.time_of(at),
         kept,
@@ -66,6 +71,7 @@ def header_of(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> Enti
         bool(rights & Right.WRITE) and is_described,
         bool(rights & (Right.WRITE | Right.APPLY_TAG)) and "globalTags" in kept and node.exists,
         bool(rights & Right.MANAGE) and "ownership" in kept,
+        bool(rights & Right.WRITE) and can_have_incidents(snapshot, node),
     )
 
 

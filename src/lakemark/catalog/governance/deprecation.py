@@ -1,12 +1,31 @@
 """Telling people to stop using an entity, and what to use instead."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.relations import as_wholes, present
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, clip
 from lakemark.model.records import Node
 
 DEPRECATION = "deprecation"
+
+
+class Deprecation(NamedTuple):
+    note: str
+    ends: int | None
+    # None too if it is hidden or deleted.
+    replacement: Node | None
+
+
+def deprecation_of(snapshot: Snapshot, node: Node, at: int | None = None) -> Deprecation | None:
+    value: Json = next((stored.value(DEPRECATION) for stored in snapshot.load([node], [DEPRECATION], at)), {})
+    if not value.get("deprecated"):
+        return None
+    instead = as_wholes(snapshot, present(snapshot, filter(None, [value.get("replacement")]), at), at)
+    return Deprecation(value["note"], value.get("decommissionTime") or None, next(iter(instead), None))
 
 
 @operation

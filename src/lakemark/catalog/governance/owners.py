@@ -1,6 +1,6 @@
 """Who answers for an entity. One person or group can own it in several roles."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from lakemark.catalog.core.editor import Editor, operation
@@ -40,6 +40,15 @@ def in_role(snapshot: Snapshot, who: str, type_: str | None, role: str | None) -
 
 def owners_in(stored: Stored) -> list[Owner]:
     return [Owner(one["owner"], one["type"], one.get("typeUrn")) for one in stored.value(OWNERSHIP).get("owners", ())]
+
+
+def role_name(owner: Owner, names: Mapping[str, str]) -> str | None:
+    """`names` has those of the roles that are entities. A role's URN says more than the older `type` does."""
+    if owner.type_urn and not owner.type_urn.startswith(SYSTEM_ROLE_PREFIX):
+        return names.get(owner.type_urn)
+    stated = ((owner.type_urn or "").removeprefix(SYSTEM_ROLE_PREFIX).upper(), owner.type)
+    type_ = next((one for one in stated if one not in ("", "NONE", "CUSTOM")), "")
+    return type_.replace("DATAOWNER", "DATA_OWNER").replace("_", " ").capitalize() or None
 
 
 def primary_in(stored: Stored) -> str | None:

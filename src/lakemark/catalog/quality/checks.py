@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from lakemark.catalog.core.relations import as_wholes
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.lineage.edges import shown_edges
@@ -76,6 +77,14 @@ def writers_of(snapshot: Snapshot, subjects: Collection[Node]) -> dict[int, list
     for up, down in sorted({edge.ends for edge in edges if shown[edge.upstream].kind == JOB}):
         found[down].append(shown[up])
     return found
+
+
+def subjects_of(snapshot: Snapshot, node: Node) -> list[Node]:
+    """What an assertion or an incident is about, or the job of a run."""
+    db = unfiltered(snapshot)
+    ids = [row.subject for row in check_results.from_origins(db, [node.id])]
+    ids += [row.job for row in check_results.stored_runs(db, [node.id])]
+    return as_wholes(snapshot, [one for _, one in sorted(snapshot.by_ids(ids).items()) if one.is_present])
 
 
 def all_with(snapshot: Snapshot, status: Status) -> list[Node]:

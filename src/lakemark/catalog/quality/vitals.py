@@ -1,20 +1,19 @@
 """How large a table is, and when it was last written."""
 
-from collections.abc import Collection, Iterator
-from itertools import chain, islice
+from collections.abc import Collection
+from itertools import chain
 from typing import NamedTuple
 
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.quality.checks import parts_of, writers_of
+from lakemark.catalog.quality.profiles import Profile, profiles_of
+from lakemark.catalog.quality.series import selves_of, unredacted_points
 from lakemark.model import codec
-from lakemark.model.codec import Json
 from lakemark.model.health import Status
 from lakemark.model.records import Node
-from lakemark.model.twins import Role, role_of
 from lakemark.store import aspects, check_results, points
 
-PROFILE = "datasetProfile"
 # A profile can be of one partition, or lack a count, so a few of the newest are tried.
 _PROFILES_TRIED = 20
 # These operations change a table's definition, or end it, and bring no new rows.
@@ -27,22 +26,15 @@ class Size(NamedTuple):
     bytes: int | None
 
 
-def is_of_whole_table(profile: Json) -> bool:
-    """A connector that profiles a sample still counts every row, and calls the sample a query."""
-    return bool(profile.get("partitionSpec", {}).get("type") != "PARTITION")
-
-
-def size_of(snapshot: Snapshot, table: Node) -> Size:
+def size_of(snapshot: Snapshot, table: Node, profiles: list[Profile] | None = None) -> Size:
     """Each figure is from the newest profile that has it, or else from DataHub's `storageFeatures`."""
-    own = [part for part in parts_of(snapshot, [table])[table.id] if part is table or role_of(part) is Role.DBT]
-    profiles = [one for part in own for one in _newest(snapshot, part.id, PROFILE, _PROFILES_TRIED)]
+    profiles = profiles_of(snapshot, table, _PROFILES_TRIED) if profiles is None else profiles
+    features = snapshot.values(selves_of(snapshot, table), "storageFeatures").values()
     stated = [
-        *sorted(filter(is_of_whole_table, profiles), key=lambda one: -one["timestampMillis"]),
-        *snapshot.values(own, "storageFeatures").values(),
+        *((one.totals.row_count, one.totals.size_in_bytes) for one in profiles),
+        *((one.get("rowCount"), one.get("sizeInBytes")) for one in features),
     ]
-    return Size(
-        *(next((v for one in stated if type(v := one.get(n)) is int), None) for n in ("rowCount", "sizeInBytes"))
-    )
+    return Size(*(next((pair[n] for pair in stated if type(pair[n]) is int), None) for n in (0, 1)))
 
 
 def last_updated(snapshot: Snapshot, tables: Collection[Node]) -> dict[int, int]:
@@ -53,7 +45,8 @@ def last_updated(snapshot: Snapshot, tables: Collection[Node]) -> dict[int, int]
     shown = snapshot.authorizer.visible_ids([run.run for run in runs])
     times = [(run.job, run.time) for run in runs if run.run in shown]
     for id_, body in points.newest(db, ids, "operation"):
-        operations = chain([codec.decode(body)], _newest(snapshot, id_, "operation", _OPERATIONS_TRIED))
+        older = unredacted_points(snapshot, id_, "operation", _OPERATIONS_TRIED)
+        operations = chain([codec.decode(body)], (point.decoded() for point in older))
         updates = (one["lastUpdatedTimestamp"] for one in operations if one["operationType"] not in _NO_UPDATE)
         times.append((id_, next(updates, 0)))
     for id_, held in aspects.of_nodes(db, ids, ("datasetProperties", "usageFeatures")).items():
@@ -62,9 +55,3 @@ def last_updated(snapshot: Snapshot, tables: Collection[Node]) -> dict[int, int]
     latest = dict(sorted(times))
     found = {id_: max(latest.get(one.id, 0) for one in (*own, *writers[id_])) for id_, own in parts.items()}
     return {id_: time for id_, time in found.items() if time > 0}
-
-
-def _newest(snapshot: Snapshot, id_: int, aspect: str, limit: int) -> Iterator[Json]:
-    """Not redacted: only figures about the whole table may be taken from them."""
-    pages = points.newest_first(unfiltered(snapshot), id_, aspect, points.ALL_TIME, limit)
-    yield from (point.decoded() for point in islice(chain.from_iterable(pages), limit))

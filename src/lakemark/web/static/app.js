@@ -11,7 +11,9 @@ function localTime(element) {
   const time = new Date(element.dateTime), seconds = (time - Date.now()) / 1000;
   element.title = time.toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
   const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];
-  if (Math.abs(seconds) > 7 * 86400 || element.closest(".past")) element.textContent = element.title;
+  const isOld = Math.abs(seconds) > 7 * 86400;
+  if (isOld && element.closest("[data-days]")) element.textContent = time.toLocaleDateString([], { dateStyle: "medium" });
+  else if (isOld || element.closest(".past")) element.textContent = element.title;
   else element.textContent = unit ? new Intl.RelativeTimeFormat("en").format(Math.trunc(seconds / size), unit) : "just now";
 }
 

@@ -10,7 +10,7 @@ from lakemark.catalog.ingestion.openlineage.datasets import column_speller
 from lakemark.catalog.ingestion.openlineage.optional import Part
 from lakemark.catalog.quality.assertions import dbt_test_name
 from lakemark.catalog.quality.checks import checks_of
-from lakemark.catalog.quality.vitals import PROFILE
+from lakemark.catalog.quality.profiles import PROFILE
 from lakemark.formats.openlineage import Dataset, Event
 from lakemark.formats.openlineage_quality import Assertion, ColumnMetrics, Metrics, Written
 from lakemark.model import sources, urns

@@ -1,0 +1,58 @@
+"""How to reach a person or a group, and who belongs to which. These are the sources' groups, not those of accounts."""
+
+from itertools import chain, islice
+from typing import NamedTuple
+
+from lakemark.catalog.core.relations import pointing_at, present
+from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.owners import GROUP
+from lakemark.model import limits
+from lakemark.model.codec import Json
+from lakemark.model.records import Node
+
+# What people wrote of themselves comes before what a directory says.
+_INFO = ("corpUserEditableInfo", "corpUserInfo", "corpGroupEditableInfo", "corpGroupInfo")
+_DETAILS = {
+    "title": "Title",
+    "departmentName": "Department",
+    "email": "E-mail",
+    "phone": "Phone",
+    "slack": "Slack",
+    "teams": "Teams",
+    "skills": "Skills",
+}
+
+
+class Contact(NamedTuple):
+    # By label.
+    details: dict[str, str]
+    about: str
+    manager: Node | None
+    has_left: bool
+    groups: list[Node]
+    members: list[Node]
+
+
+def contact_of(snapshot: Snapshot, node: Node, aspects: dict[str, Json], at: int | None) -> Contact:
+    """The past has only the memberships that the entity's own aspects state."""
+    info = {name: value for aspect in reversed(_INFO) for name, value in aspects.get(aspect, {}).items() if value}
+    details = {label: info[name] for name, label in _DETAILS.items() if name in info}
+
+    def related(stated: list[str], *relationships: str) -> list[Node]:
+        others = pointing_at(snapshot, [node], *relationships) if at is None else ()
+        found = islice(chain(present(snapshot, stated, at), others), limits.LISTED_MEMBERS)
+        return sorted({one.id: one for one in found}.values(), key=lambda one: one.name.casefold())
+
+    groups = [
+        *aspects.get("groupMembership", {}).get("groups", ()),
+        *aspects.get("nativeGroupMembership", {}).get("nativeGroups", ()),
+    ]
+    members = [urn for name in ("admins", "members", "groups") for urn in info.get(name, ())]
+    return Contact(
+        {label: ", ".join(value) if isinstance(value, list) else value for label, value in details.items()},
+        info.get("aboutMe", ""),
+        next(iter(present(snapshot, filter(None, [info.get("managerUrn")]), at)), None),
+        aspects.get("corpUserInfo", {}).get("active") is False,
+        related(groups, "IsPartOf"),
+        related(members, "IsMemberOfGroup", "IsMemberOfNativeGroup") if node.kind == GROUP else [],
+    )

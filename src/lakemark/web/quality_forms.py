@@ -8,16 +8,24 @@ from litestar import get, post
 from lakemark.api.call import Call, Reply
 from lakemark.catalog.assets.entity_details import header_of_whole
 from lakemark.catalog.core.snapshot import Snapshot, Transaction
-from lakemark.catalog.governance.deprecation import deprecation_of, set_deprecated
+from lakemark.catalog.governance.deprecation import Deprecation, deprecation_of, set_deprecated
 from lakemark.catalog.quality import freshness, incidents
 from lakemark.catalog.search.naming import Candidates, candidates
 from lakemark.model.queries import Search
+from lakemark.model.records import iso_time
 from lakemark.model.writes import parse_time
 from lakemark.web.forms import Form, no_form
 from lakemark.web.pages import page, read, see, write
 from lakemark.web.text import entity_link
 
 _FORMS = ("incident", "resolve", "expect", "deprecate")
+
+
+def _ends(date: str, old: Deprecation | None) -> int | None:
+    """The form has only the day, so an unchanged one keeps its time."""
+    if old and old.ends and iso_time(old.ends)[:10] == date:
+        return old.ends
+    return parse_time(date, "the date") if date else None
 
 
 def _change(transaction: Transaction, what: str, form: Form, replacement: str | None) -> None:
@@ -32,7 +40,7 @@ def _change(transaction: Transaction, what: str, form: Form, replacement: str | 
         case "unexpect":
             freshness.expect(transaction, node, None)
         case "deprecate":
-            ends = parse_time(form.text("ends"), "the date") if form.text("ends") else None
+            ends = _ends(form.text("ends"), deprecation_of(transaction, node))
             instead = transaction.named(replacement) if replacement else None
             set_deprecated(transaction, [node], True, form.text("note"), ends, instead)
         case "undeprecate":

@@ -8,6 +8,8 @@ def pages(send, name):
     send("POST", "/v1/tags", {"urn": table, "add": [f"{name}-tag"], "propagate": True})
     for view in ("entity", "history", "browse", "impact", "lineage", "lineage/columns"):
         send("GET", f"/ui/{view}", urn=table)
+    for form in ("incident", "expect", "deprecate"):
+        send("GET", f"/ui/quality/{form}", urn=table)
     send("GET", "/ui/lineage/path", urn=column(table, "id"))
     send("GET", "/ui/lineage/path", urn=column(table, "id"), side="downstream", start=1, count=5)
     send("GET", "/ui/lineage/columns", urn=table, find="i", start=0, count=5)

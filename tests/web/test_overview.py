@@ -3,7 +3,6 @@ import re
 
 import pytest
 
-from lakemark.model.records import now_millis
 from tests.support.api import ok
 from tests.support.build import STAMP, column, dataset, described, field, job, owners, schema, tags, upstreams
 from tests.support.quality import checked, incident, job_run, moves, result, tested
@@ -22,7 +21,9 @@ def words(site, urn, section=None, **params):
     assert reply.status_code == 200, reply.text
     text = reply.text.partition('<details class="raw')[0] if section is None else reply.text
     if section:
-        text = next(iter(re.findall(rf'<section[^>]* aria-label="{section}"[^>]*>(.*?)</section>', text, re.DOTALL)), "")
+        text = next(
+            iter(re.findall(rf'<section[^>]* aria-label="{section}"[^>]*>(.*?)</section>', text, re.DOTALL)), ""
+        )
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", text)).split())
 
 
@@ -105,7 +106,9 @@ def test_a_reader_sees_nothing_of_hidden_columns_and_no_buttons(tmp_path):
             incident("late", PEOPLE),
         )
         reader = admin.user("reader", ("read", METALAKE), ("read", "pii", "deny"))
-        seen, everything = ("".join(who.get("/ui/entity", urn=u).text for u in (PEOPLE, RAW)) for who in (reader, admin))
+        seen, everything = (
+            "".join(who.get("/ui/entity", urn=u).text for u in (PEOPLE, RAW)) for who in (reader, admin)
+        )
         secrets = {"987654", "salary", "paid", "Referred to by", "/ui/quality/"}
         assert {one for one in secrets if one in everything} == secrets
         assert {one for one in (*secrets, "5151", "4242", "late") if one in seen} == {"4242", "late"}
@@ -114,7 +117,9 @@ def test_a_reader_sees_nothing_of_hidden_columns_and_no_buttons(tmp_path):
 
 
 def test_foreign_keys_show_both_ways_and_jobs_with_their_runs(site):
-    site.write(keyed(ORDERS, "buyer", PEOPLE), (PEOPLE, "schemaMetadata", schema("id")), moves(job("load"), [], [ORDERS]))
+    site.write(
+        keyed(ORDERS, "buyer", PEOPLE), (PEOPLE, "schemaMetadata", schema("id")), moves(job("load"), [], [ORDERS])
+    )
     for name, type_, time in (("a", "SUCCESS", MARCH), ("b", "FAILURE", MARCH + DAY)):
         site.write(*job_run(name, job("load"), None, time))
         site.write(*job_run(name, job("load"), type_, time + 90_000))
@@ -126,10 +131,16 @@ def test_foreign_keys_show_both_ways_and_jobs_with_their_runs(site):
 
 
 def test_people_and_products_have_names_roles_and_pages(lite):
-    ana, team, product, role = (f"urn:li:{kind}:x1" for kind in ("corpuser", "corpGroup", "dataProduct", "ownershipType"))
+    ana, team, product, role = (
+        f"urn:li:{kind}:x1" for kind in ("corpuser", "corpGroup", "dataProduct", "ownershipType")
+    )
     roles = [role, "urn:li:ownershipType:__system__data_steward"]
     lite.write(
-        (ana, "corpUserInfo", {"active": True, "displayName": "Ana <b>", "email": "old@example.com", "title": "Analyst"}),
+        (
+            ana,
+            "corpUserInfo",
+            {"active": True, "displayName": "Ana <b>", "email": "old@example.com", "title": "Analyst"},
+        ),
         (ana, "corpUserEditableInfo", {"email": "ana@example.com"}),
         (ana, "groupMembership", {"groups": [team]}),
         (team, "corpGroupInfo", {"displayName": "Finance", "admins": [], "members": [], "groups": []}),

@@ -101,3 +101,8 @@ def test_it_meets_the_crawl_and_datahub_s_dbt_connector(server, pagila, public_d
     snapshot = server.entity(urn("customer_snapshot", schema=f"{name}.public"))
     assert snapshot["path"][1:] == ["shop", "public", "customer_snapshot"], snapshot
     assert "No faults" in server.lakemark("verify", "--data", server.data).stdout
+
+
+def test_a_project_loads_onto_a_platform_that_has_only_been_named(lite, public_data):
+    lite.write(("urn:li:corpuser:ana", "corpUserEditableInfo", {"platforms": ["urn:li:dataPlatform:bigquery"]}))
+    assert load(lite, **files_in(public_data / "dbt" / "jaffle_shop"))["counts"]["added"] == 8

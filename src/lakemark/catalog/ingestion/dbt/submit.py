@@ -62,6 +62,7 @@ def subject_of(snapshot: Snapshot, project: Project, settings: DbtSettings) -> N
     warehouse = Warehouse(snapshot, project.adapter, settings.system, earlier)
     home = warehouse.home_of(snapshot, max(reversed(project.tables), key=lambda table: table.is_built).path)
     wanted = [home.system.urn] if home else [warehouse.platform.system, urns.DEFAULT_METALAKE]
-    if (found := next(filter(None, map(snapshot.node, wanted)), None)) is None:
+    # A platform can be only named, as by a person's profile.
+    if (found := next((node for node in map(snapshot.node, wanted) if node and node.exists), None)) is None:
         raise Forbidden(f"{clip(snapshot.caller.name)} may not load into this project's warehouse")
     return found

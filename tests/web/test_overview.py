@@ -52,7 +52,7 @@ def test_checks_show_their_results_and_a_dashboard_the_path_from_a_failure(site)
     assert "1 of the last 2 results failed" in site.get("/ui/entity", urn=RAW).text
     assert words(site, board, "At a glance") == "Health Failing upstream 1 failure upstream"
     assert words(site, board, "Failing upstream").endswith("raw Fails: positive raw orders Sales")
-    assert re.search("Checks .* raw .* Failing .* 1,200 unexpected .* Passing .* select 1", words(site, failure[0]))
+    assert re.search("What it checks .* raw .* Failing .* 1,200 unexpected .* Passing .* select 1", words(site, failure[0]))
     assert 'class="health upstream_failing"' in site.get("/ui/search", q="orders").text
     assert words(site, RAW, "At a glance", as_of=site.head()) == ""
 
@@ -152,6 +152,8 @@ def test_people_and_products_have_names_roles_and_pages(lite):
         tested(ORDERS, failing=["x.__default_cost_0_queries", "x.urn%3Ali%3Aform%3AgdprForm2025"]),
     )
     assert "Ask Ana <b> , Ana <b> , Ana <b> or <i>" in words(lite, ORDERS)
+    assert "Ask Ana" in lite.get("/ui/search", q="orders").text
+    assert ">Ana &lt;b&gt;</a>" in lite.get("/ui/history", urn=ORDERS).text
     assert "contact Ana <b>" in words(lite, ORDERS)
     assert words(lite, ORDERS, "Owners").endswith("Ana <b> On call Data steward")
     assert re.search("cost: 0 queries .* form: gdpr form 2025", words(lite, ORDERS, "Checks"))
@@ -160,6 +162,11 @@ def test_people_and_products_have_names_roles_and_pages(lite):
     assert re.search("Analyst E-mail ana@example.com Groups F Finance Owns 2", words(lite, ana))
     assert words(lite, team, "Members") == "Members A Ana <b>"
     assert re.search("Fails on 1 .* orders", words(lite, "urn:li:test:x.__default_cost_0_queries"))
+
+
+def test_the_spans_of_datahubs_editor_are_dropped_except_in_code(lite):
+    lite.write(described(RAW, '**<span style="font-size:16px">Big</span>** `</span>` <b>'))
+    assert words(lite, RAW, "Description").endswith("Big </span> <b>")
 
 
 def test_a_deprecation_keeps_what_its_form_left_unchanged(lite):

@@ -6,6 +6,7 @@ from litestar import get
 
 from lakemark.api.call import Call, Reply
 from lakemark.catalog.assets.entity_details import header_of
+from lakemark.catalog.assets.mentions import names_mentioned
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.history import timeline
@@ -21,7 +22,9 @@ async def history(request: Call) -> Reply:
 
     def work(snapshot: Snapshot) -> dict[str, Any]:
         subject = header_of(snapshot, urn) if urn else None
-        return {"subject": subject, "timeline": timeline.timeline(snapshot, urn, _STEPS, cursor)}
+        found = timeline.timeline(snapshot, urn, _STEPS, cursor)
+        names = names_mentioned(snapshot, (one.text for step in found.steps for one in step.differences))
+        return {"subject": subject, "timeline": found, "names": names}
 
     return await page(request, "history", is_first=cursor is None, **await read(request, work))
 
@@ -33,7 +36,9 @@ async def diff(request: Call) -> Reply:
 
     def work(snapshot: Snapshot) -> dict[str, Any]:
         subject = header_of(snapshot, urn) if urn else None
-        return {"subject": subject, "diff": changes_between(snapshot, start or Moment(0), end, urn, _STEPS, cursor)}
+        found = changes_between(snapshot, start or Moment(0), end, urn, _STEPS, cursor)
+        names = names_mentioned(snapshot, (one.text for entity in found.entities for one in entity.differences))
+        return {"subject": subject, "diff": found, "names": names}
 
     return await page(request, "diff", **await read(request, work))
 

@@ -9,6 +9,7 @@ from litestar.response import Stream
 
 from lakemark.api.call import Call, Reply, reply
 from lakemark.catalog.assets.cards import names_of, with_health
+from lakemark.catalog.assets.mentions import names_mentioned
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.search.folding import Choices, FoldedSearch
 from lakemark.catalog.search.marking import Marker
@@ -86,6 +87,7 @@ async def search(request: Call) -> Reply:
             row.card = card
         return {
             "rows": rows,
+            "names": names_mentioned(snapshot, (card.description for row in rows for card in (row.card, *row.shown))),
             "total": hits.total,
             "relaxed": hits.relaxed,
             "marker": Marker(query.text, typos=hits.relaxed is not None),

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 _MARKDOWN_CHARS = 100_000
+# DataHub's editor wraps text in these to set its size or colour.
+_STYLED_SPAN = re.compile(r'<span style="[^"<>]*">|</span>')
 _HUES = 8
 _KINDS = {
     "schemaField": "Column",
@@ -42,7 +44,7 @@ _ICONS = {
     "database": "dataPlatform dataPlatformInstance metalake",
     "chart": "chart dashboard metric",
     "job": "dataFlow dataJob dataProcess dataProcessInstance",
-    "passing": "assertion test",
+    "shield": "assertion test",
     "upstream_failing": "incident",
     "tag": "tag",
     "book": "glossaryTerm document notebook",
@@ -118,8 +120,9 @@ def _renderer() -> "MarkdownIt":
         token, is_code = tokens[at], tokens[at].type == "code_inline"
         if is_code and token.content not in env["names"]:
             return f"<code>{escape(token.content)}</code>"
+        text = _STYLED_SPAN.sub("", token.content) if env["is_styled"] else token.content
         # A plain string, as adding markup to the renderer's own would escape that.
-        return str(mentions(token.content, env["names"], as_links=not env.get("in_link")))
+        return str(mentions(text, env["names"], as_links=not env.get("in_link")))
 
     def noting_link(renderer: Any, tokens: Any, at: int, options: Any, env: Any) -> str:
         env["in_link"] = tokens[at].nesting > 0
@@ -160,7 +163,8 @@ def with_names(text: str, names: Mapping[str, str]) -> str:
 
 def markdown(text: str, names: Mapping[str, str] | None = None) -> Markup:
     rest = Markup("<pre>{}</pre>").format(text[_MARKDOWN_CHARS:]) if len(text) > _MARKDOWN_CHARS else ""
-    return Markup(_renderer().render(text[:_MARKDOWN_CHARS], {"names": names or {}})) + rest
+    env = {"names": names or {}, "is_styled": '<span style="' in text}
+    return Markup(_renderer().render(text[:_MARKDOWN_CHARS], env)) + rest
 
 
 def when(time: int | str) -> Markup:

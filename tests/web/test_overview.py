@@ -52,7 +52,9 @@ def test_checks_show_their_results_and_a_dashboard_the_path_from_a_failure(site)
     assert "1 of the last 2 results failed" in site.get("/ui/entity", urn=RAW).text
     assert words(site, board, "At a glance") == "Health Failing upstream 1 failure upstream"
     assert words(site, board, "Failing upstream").endswith("raw Fails: positive raw orders Sales")
-    assert re.search("What it checks .* raw .* Failing .* 1,200 unexpected .* Passing .* select 1", words(site, failure[0]))
+    assert re.search(
+        "What it checks .* raw .* Failing .* 1,200 unexpected .* Passing .* select 1", words(site, failure[0])
+    )
     assert 'class="health upstream_failing"' in site.get("/ui/search", q="orders").text
     assert words(site, RAW, "At a glance", as_of=site.head()) == ""
 

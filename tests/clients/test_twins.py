@@ -26,7 +26,9 @@ def test_each_table_is_one_hit_with_the_docs_of_dbt(server, pagila, public_data,
         steps[step]()
     (actor,) = server.found("actor", filter="name=actor")
     page = server.get("/ui/entity", urn=actor).text
-    assert all(words in page for words in ("description for actor table from dbt", "@alice", "actor_id is not null", "Passing"))
+    assert all(
+        words in page for words in ("description for actor table from dbt", "@alice", "actor_id is not null", "Passing")
+    )
     assert "description for actor table from dbt" in server.lakemark("get", "actor").stdout
     assert "customer_snapshot" in server.lakemark("impact", "customer.email").stdout
     assert [urn for urn in server.found(kind="dataset") if ":dbt," in urn or "payment_p2022" in urn] == [

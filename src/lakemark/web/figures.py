@@ -28,7 +28,11 @@ def duration(millis: int) -> str:
     minutes, seconds = divmod(round(millis / 1000), 60)
     if minutes >= 60:
         return f"{minutes // 60:,} h {minutes % 60} min"
-    return f"{minutes} min {seconds} s".removesuffix(" 0 s") if minutes > 0 else f"{millis / 1000:.1f}".removesuffix(".0") + " s"
+    return (
+        f"{minutes} min {seconds} s".removesuffix(" 0 s")
+        if minutes > 0
+        else f"{millis / 1000:.1f}".removesuffix(".0") + " s"
+    )
 
 
 def interval(hours: int) -> str:

@@ -1,7 +1,7 @@
 """Each door's stories, told with spoiled requests before each valid one.
 
 What a spoiled request manages to store is there for the rest of its story to read, change and delete.
-Webhooks, crawls, sources and connection tests are in no story, as they make the server connect somewhere.
+Webhooks, channels, crawls, sources and connection tests are in no story, as they make the server connect somewhere.
 """
 
 import asyncio

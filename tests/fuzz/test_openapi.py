@@ -20,7 +20,7 @@ pytestmark = pytest.mark.heavy
 # Generated input must never make the server connect somewhere, so a new route that writes is left out until it is
 # named here.
 WRITING = re.compile(r"/v1/(write|tags|purge|me|users|groups|tokens|roles|secrets|reindex)\b")
-CONNECTING = re.compile(r"webhook|crawl|source|connection", re.IGNORECASE)
+CONNECTING = re.compile(r"webhook|channel|crawl|source|connection", re.IGNORECASE)
 KNOWN = st.sampled_from([None, dataset("orders"), column(dataset("orders"), "id")])
 
 

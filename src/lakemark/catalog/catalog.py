@@ -19,6 +19,8 @@ from lakemark.catalog.ingestion.crawl.operations import Crawls
 from lakemark.catalog.ingestion.dbt.submit import DbtLoads
 from lakemark.catalog.ingestion.job_records import JobRecords
 from lakemark.catalog.lineage.graph import Graph
+from lakemark.catalog.notifications.channels import Channels
+from lakemark.catalog.notifications.recipients import LoginMode
 from lakemark.catalog.notifications.webhooks import Webhooks
 from lakemark.catalog.quality.timeseries import Timeseries
 from lakemark.catalog.search.index_state import IndexState
@@ -41,6 +43,7 @@ class Catalog(Executor):
         webhook_allow: Sequence[str],
         logins: Logins,
         connections: Connections,
+        login_mode: LoginMode | None,
     ) -> None:
         super().__init__(store)
         self.index = index
@@ -62,3 +65,4 @@ class Catalog(Executor):
         self.crawls = Crawls(self, self.secrets, self.jobs, connections)
         self.dbt = DbtLoads(self, self.jobs)
         self.webhooks = Webhooks(store, keys, webhook_allow)
+        self.channels = Channels(store, self.secrets, self.webhooks.guard, login_mode)

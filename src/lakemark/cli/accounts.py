@@ -17,14 +17,14 @@ tokens = typer.Typer(name="token", help="Make, list and revoke tokens.", no_args
 Name = Annotated[str, Argument(help="The account's name.")]
 
 
-def _password(prompt: str, is_new: bool = True) -> str:
+def read_secret(prompt: str, is_new: bool = True) -> str:
     """From a terminal without echo, or else the next line of the standard input."""
     if sys.stdin.isatty():
         return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=is_new, err=True))
     try:
         line = sys.stdin.buffer.readline().decode().rstrip("\r\n")
     except UnicodeDecodeError:
-        raise BadParameter("the password on the standard input is not UTF-8") from None
+        raise BadParameter(f"the {prompt.lower()} on the standard input is not UTF-8") from None
     if not line:
         raise BadParameter(f"the standard input has no line with the {prompt.lower()}")
     return line
@@ -78,7 +78,7 @@ def add_user(
     as_json: AsJson = False,
 ) -> None:
     """Create an account. Its password is asked for, or read from the standard input."""
-    password = None if service or no_password else _password("Password")
+    password = None if service or no_password else read_secret("Password")
     body = {"name": name, "password": password, "service": service, "admin": admin, "groups": group or []}
     _show_user(Client(url).post("/v1/users", body), as_json)
 
@@ -107,10 +107,10 @@ def set_password(
 ) -> None:
     """Set a password. To change your own, the old one is asked for, unless LAKEMARK_PASSWORD has it."""
     if name is None:
-        old = os.environ.get("LAKEMARK_PASSWORD") or _password("Old password", is_new=False)
-        Client(url).post("/v1/me/password", {"old": old, "new": _password("New password")})
+        old = os.environ.get("LAKEMARK_PASSWORD") or read_secret("Old password", is_new=False)
+        Client(url).post("/v1/me/password", {"old": old, "new": read_secret("New password")})
     else:
-        Client(url).patch(f"/v1/users/{segment(name)}", {"password": _password("New password")})
+        Client(url).patch(f"/v1/users/{segment(name)}", {"password": read_secret("New password")})
     say("Changed the password.")
 
 

@@ -15,6 +15,7 @@ from lakemark.cli import (
     history,
     impact,
     loads,
+    notifications,
     quality,
     queries,
     resolve,
@@ -43,6 +44,9 @@ for command in (
     tags.block,
     quality.expect,
     quality.deprecate,
+    notifications.watch,
+    notifications.unwatch,
+    notifications.inbox,
     duplicates.duplicates,
     duplicates.merge,
     duplicates.renames,
@@ -59,7 +63,7 @@ for command in (
 ):
     app.command()(command)
 app.command("import")(backups.import_)
-for group in (sources.sources, quality.incidents, accounts.users, roles.roles, accounts.tokens):
+for group in (sources.sources, quality.incidents, notifications.channels, accounts.users, roles.roles, accounts.tokens):
     app.add_typer(group)
 
 

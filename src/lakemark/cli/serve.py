@@ -25,7 +25,7 @@ Registries = Annotated[list[Path] | None, _option("registry", "A file of your ow
 Kafka = Annotated[str | None, _option("kafka", "Brokers to publish changes to, and to take proposals from.")]
 KafkaOptions = Annotated[list[str] | None, _option("kafka-option", "A librdkafka setting, as name=value.")]
 WebhookAllow = Annotated[
-    list[str] | None, _option("webhook-allow", "A private host or network that webhooks may call.")
+    list[str] | None, _option("webhook-allow", "A private host or network that webhooks, mail and chat may reach.")
 ]
 CrawlFolders = Annotated[
     list[Path] | None,

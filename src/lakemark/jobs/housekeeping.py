@@ -7,7 +7,7 @@ from lakemark.jobs.runner import BackgroundLoop
 from lakemark.model.errors import KeyUnavailable
 from lakemark.model.records import now_millis
 from lakemark.store import log as change_log
-from lakemark.store import scrolls, secrets, uploads
+from lakemark.store import notices, scrolls, secrets, uploads
 from lakemark.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -15,7 +15,7 @@ _ABANDONED_MILLIS = 3600 * 1000
 
 
 class Sweeper(BackgroundLoop):
-    """Deletes expired scrolls, and the uploads that a killed server left with no job."""
+    """Deletes expired scrolls and messages, and the uploads that a killed server left with no job."""
 
     name = "sweeper"
     exclusive = True
@@ -25,6 +25,7 @@ class Sweeper(BackgroundLoop):
             log.info("expired scrolls were deleted", extra={"scrolls": swept})
         if swept := self.write(lambda db: uploads.sweep(db, now_millis() - _ABANDONED_MILLIS)):
             log.info("abandoned uploads were deleted", extra={"uploads": swept})
+        self.write(lambda db: notices.sweep(db, now_millis()))
         self.interrupted.wait(60)
 
 

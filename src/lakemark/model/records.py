@@ -39,6 +39,8 @@ class Caller(Struct, frozen=True):
     catalogs: tuple[int, ...] | None = None
     # DataHub's clients see a twin and its whole as two entities, each as it is stored.
     sees_twins: bool = False
+    # For a user of an identity provider who is not there with a token: what is denied to any group is denied.
+    has_unknown_groups: bool = False
 
     @classmethod
     def unlimited(cls, name: str) -> "Caller":

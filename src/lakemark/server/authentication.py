@@ -6,6 +6,7 @@ import os
 from lakemark.catalog.access import admins
 from lakemark.catalog.access.authentication import Logins
 from lakemark.catalog.access.oidc import Provider
+from lakemark.catalog.notifications.recipients import LoginMode
 from lakemark.model.errors import SetupError
 from lakemark.server.settings import Settings
 from lakemark.store.database import Connection
@@ -22,6 +23,12 @@ def open_logins(store: Store, settings: Settings) -> Logins:
             raise SetupError(f"LAKEMARK_ADMIN_TOKEN needs at least {_SHORTEST_TOKEN} characters")
         store.submit(lambda db: _first_admin(db, settings, provider is not None)).result()
     return Logins(store, settings.auth, provider)
+
+
+def login_mode(logins: Logins) -> LoginMode:
+    if not logins.is_secured:
+        return LoginMode.LOCAL
+    return LoginMode.PROVIDER if logins.has_provider else LoginMode.ACCOUNTS
 
 
 def _first_admin(db: Connection, settings: Settings, has_provider: bool) -> None:

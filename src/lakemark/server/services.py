@@ -11,6 +11,8 @@ from lakemark.catalog.ingestion.crawl.connections import Connections
 from lakemark.catalog.search.index_state import IndexState
 from lakemark.catalog.secrets.keys import KeySource
 from lakemark.jobs.followers.indexer import Indexer
+from lakemark.jobs.followers.message_courier import MessageCourier
+from lakemark.jobs.followers.notifier import Notifier
 from lakemark.jobs.followers.search_probe import SearchProbe
 from lakemark.jobs.followers.shared_index import IndexWatcher, SharedIndexer
 from lakemark.jobs.followers.webhooks import webhook_jobs
@@ -24,7 +26,7 @@ from lakemark.model.registry import Registry
 from lakemark.search.documents import Documents
 from lakemark.search.embedded import TantivyEngine
 from lakemark.search.opensearch import open_engine
-from lakemark.server.authentication import open_logins
+from lakemark.server.authentication import login_mode, open_logins
 from lakemark.server.settings import Settings
 from lakemark.store.migrate import open_database
 from lakemark.store.store import Store
@@ -64,7 +66,9 @@ def open_services(settings: Settings, owns_index: bool = True) -> Iterator[Servi
         ]
         logins = open_logins(store, settings)
         connections = Connections(settings.crawl_folders, settings.crawl_allow)
-        catalog = Catalog(store, index, keys, settings.data / "uploads", settings.webhook_allow, logins, connections)
+        uploads, mode = settings.data / "uploads", login_mode(logins) if owns_index else None
+        catalog = Catalog(store, index, keys, uploads, settings.webhook_allow, logins, connections, mode)
+        jobs += [Notifier(store, catalog.channels), MessageCourier(store, catalog.channels)]
         jobs += webhook_jobs(store, catalog)
         if settings.kafka:
             jobs += kafka_jobs(store, catalog, settings.kafka, _kafka_options(settings))

@@ -75,6 +75,14 @@ def history(db: Connection, node: int, aspects: Collection[str], after: int = 0)
     return _first_page(db, revisions, "ASC")
 
 
+def of_aspect(db: Connection, aspect: str, after: int) -> Iterator[list[Transition]]:
+    """In pages, oldest first: every change to one aspect since a revision."""
+    sql = "SELECT revision FROM changes WHERE revision > ? AND aspect || '' = ? ORDER BY revision LIMIT ?"
+    while page := _first_page(db, db.column(sql, after, aspect, _HISTORY_CHANGES), "ASC"):
+        yield page
+        after = page[-1].change.revision
+
+
 def _first_page(db: Connection, revisions: list[int], order: str) -> list[Transition]:
     if not revisions:
         return []

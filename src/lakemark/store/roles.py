@@ -84,6 +84,10 @@ def tag_rules(db: Connection, tags: Collection[int]) -> dict[int, str]:
     return {tag: " and ".join(sorted(rules)) for tag, rules in found.items()}
 
 
+def held_by_groups(db: Connection) -> list[int]:
+    return db.column("SELECT DISTINCT role FROM holdings WHERE holder LIKE ?", "group:%")
+
+
 def ruled_tags(db: Connection) -> set[int]:
     return set(db.column("SELECT DISTINCT node FROM grants WHERE by_tag = 1"))
 

@@ -17,6 +17,7 @@ from lakemark.web import (
     impact,
     lineage,
     login,
+    notifications,
     quality_forms,
     search,
     sources,
@@ -39,6 +40,7 @@ _MODULES = (
     duplicates,
     admin,
     login,
+    notifications,
     assets,
 )
 

@@ -12,6 +12,7 @@ from lakemark.api.door import Failure
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot, Transaction
+from lakemark.catalog.notifications.inbox import count_unread
 from lakemark.web import assets, figures, text
 
 if TYPE_CHECKING:
@@ -82,6 +83,7 @@ def _render(call: Call, template: str, values: dict[str, Any]) -> bytes:
     caller = call.scope.get("user")
     shared = {
         "here": Here(call),
+        "unread": 0,
         "user": caller if caller and caller.verified else None,
         "is_admin": bool(caller) and not call.caller.limited,
         "theme": theme if (theme := call.cookies.get("lakemark_theme")) in ("light", "dark") else None,
@@ -90,6 +92,9 @@ def _render(call: Call, template: str, values: dict[str, Any]) -> bytes:
 
 
 async def page(call: Call, template: str, status: int = 200, /, **values: Any) -> Reply:
+    caller = call.scope.get("user")
+    if caller and (caller.verified or not caller.limited):
+        values["unread"] = await read(call, count_unread)
     body = await asyncio.to_thread(_render, call, template, values)
     return Reply(body, status, media_type=b"text/html; charset=utf-8", headers=HEADERS)
 

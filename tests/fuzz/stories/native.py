@@ -86,4 +86,15 @@ def curation(send, name):
     send("POST", "/v1/merge", {"keep": urn, "other": other, "dry_run": True})
 
 
-STORIES = [entities, accounts, curation]
+def watching(send, name):
+    send("POST", "/v1/write", {"writes": writes(name)})
+    send("POST", "/v1/watches", {"urn": dataset(name)})
+    send("GET", "/v1/watches")
+    send("GET", "/v1/inbox", unread="true", limit=5, cursor=9)
+    send("POST", "/v1/inbox/read", {"ids": [1], "through": 2})
+    send("POST", "/v1/inbox/mail", {"wanted": False})
+    send("GET", "/ui/inbox", before=9)
+    send("DELETE", "/v1/watches", urn=dataset(name))
+
+
+STORIES = [watching, entities, accounts, curation]

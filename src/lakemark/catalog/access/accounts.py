@@ -16,7 +16,7 @@ from lakemark.model.access import Holder
 from lakemark.model.errors import AlreadyExists, Conflict, Forbidden, Invalid, NotFound, TooLarge, clip
 from lakemark.model.names import check_name
 from lakemark.model.records import Caller, now_millis
-from lakemark.store import accounts, nodes, roles
+from lakemark.store import accounts, nodes, notices, roles
 from lakemark.store.accounts import TOKEN_PREFIX, Account, Token, TokenKind
 from lakemark.store.database import Connection
 from lakemark.store.store import Store
@@ -163,7 +163,7 @@ class Accounts:
         await self._store.transact(work)
 
     async def delete_user(self, caller: Caller, name: str, seen: SeenUser | None = None) -> None:
-        """With its tokens and roles."""
+        """With its tokens, roles, watches and messages."""
         require_admin(caller, "delete accounts")
 
         def work(db: Connection) -> None:
@@ -171,6 +171,7 @@ class Accounts:
             with keeping_an_admin(db, self._has_provider):
                 accounts.delete_account(db, name)
             roles.forget_holder(db, Holder("user", name).key)
+            notices.forget_person(db, Caller(name).urn)
 
         await self._store.transact(work)
 

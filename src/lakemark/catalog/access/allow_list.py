@@ -48,8 +48,20 @@ class AllowList:
             found = [literal] if (literal := _literal(host)) else await _resolve(host)
             if permitted := [address for address in found if self.permits(host, address)]:
                 return permitted
+        raise self._refusal(host)
+
+    def require_every_address(self, host: str) -> None:
+        """For a library that connects by name, and so may take any of the host's addresses. Blocks."""
+        try:
+            found = [literal] if (literal := _literal(host)) else look_up(host)
+        except (OSError, UnicodeError):
+            raise Invalid(f"the host {host} cannot be resolved") from None
+        if not all(self.permits(host, address) for address in found):
+            raise self._refusal(host)
+
+    def _refusal(self, host: str) -> Invalid:
         fault = "is not a public address" if self._allows_public else "is not an allowed host"
-        raise Invalid(f"{host} {fault}; to connect to it, start Lakemark with {self._option} {host}")
+        return Invalid(f"{host} {fault}; to connect to it, start Lakemark with {self._option} {host}")
 
     def _lists_name(self, host: str) -> bool:
         return host.removesuffix(".") in self._names

@@ -106,7 +106,10 @@ def parent_of(id_: int, parent: int | None, kind: str) -> int | None:
 
 def permissions_of(db: Connection, caller: Caller) -> EffectivePermissions:
     """The epoch is read in the caller's own snapshot, so cached permissions are never stale."""
-    epoch, key = roles.epoch(db), (caller.name, caller.verified, caller.groups, caller.catalogs)
+    epoch, key = (
+        roles.epoch(db),
+        (caller.name, caller.verified, caller.groups, caller.has_unknown_groups, caller.catalogs),
+    )
     cache: dict[object, EffectivePermissions] = db.memo.setdefault("permissions", {})
     if (known := cache.get(key)) is None or known.epoch != epoch:
         known = _work_out(db, caller, epoch)
@@ -139,6 +142,8 @@ def _work_out(db: Connection, caller: Caller, epoch: int) -> EffectivePermission
             masks[id_] |= bits
 
     grants = roles.grants_of(db, roles.held_by(db, [holder.key for holder in holders]))
+    if caller.has_unknown_groups:
+        grants += [grant for grant in roles.grants_of(db, roles.held_by_groups(db)) if grant.effect == "deny"]
     exempt = {(grant.node, grant.privilege) for grant in grants if grant.effect == "only"}
     rules = {(g.node, g.by_tag, g.privilege, g.effect == "allow") for g in grants if g.effect != "only"}
     rules |= {(g.node, 1, g.privilege, False) for g in roles.restrictions(db) if (g.node, g.privilege) not in exempt}

@@ -10,6 +10,7 @@ from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot, absent
 from lakemark.catalog.governance import annotations
 from lakemark.catalog.governance.annotations import Annotation
+from lakemark.catalog.notifications.watches import is_watched
 from lakemark.catalog.quality.check_names import title_of
 from lakemark.catalog.quality.incidents import can_have_incidents
 from lakemark.model import urns
@@ -38,6 +39,8 @@ class EntityHeader(Struct):
     may_tag: bool
     may_manage: bool
     may_raise_incident: bool
+    # None if it cannot be watched.
+    is_watched: bool | None
 
 
 class EntityDetails(Struct):
@@ -72,6 +75,7 @@ def header_of(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> Enti
         bool(rights & (Right.WRITE | Right.APPLY_TAG)) and "globalTags" in kept and node.exists,
         bool(rights & Right.MANAGE) and "ownership" in kept,
         bool(rights & Right.WRITE) and can_have_incidents(snapshot, node),
+        is_watched(snapshot, node) if at is None and node.is_present else None,
     )
 
 

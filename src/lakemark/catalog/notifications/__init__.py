@@ -1,1 +1,1 @@
-"""Telling other systems about changes."""
+"""Telling people and other systems about changes."""

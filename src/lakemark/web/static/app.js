@@ -31,6 +31,7 @@ async function refresh(url) {
 }
 
 function replaceMain(page) {
+  document.querySelector(".bell")?.replaceWith(page.querySelector(".bell") ?? "");
   const label = popup?.open && opener?.getAttribute("aria-label");
   popup?.close();
   document.querySelector("main").replaceChildren(...page.querySelector("main").childNodes);

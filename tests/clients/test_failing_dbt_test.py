@@ -1,7 +1,5 @@
 """From a test that real dbt runs to the table, the dashboard, an assistant and the owner's mailbox."""
 
-import json
-
 import pytest
 
 from tests.support.api import ok
@@ -43,8 +41,9 @@ def test_failing_tests_show_everywhere_and_make_one_mail(tmp_path, new_postgres)
         assert (table["status"], [one["status"] for one in table["checks"]]) == ("failing", ["failing"] * 2)
         assert dashboard["upstream_failing"] == [orders]
         with assistant_of(server) as call:
-            for entity in call("get_entities", urns=[orders, weekly]):
-                assert "FAIL" in json.dumps(entity["health"]) or "upstream" in json.dumps(entity["health"]).lower()
+            [[own], [above]] = (entity["health"] for entity in call("get_entities", urns=[orders, weekly]))
+        assert (own["status"], own["message"].partition(":")[0]) == ("FAIL", "2 of 2 assertions are failing")
+        assert above["message"].startswith("Failing upstream: orders > weekly")
 
         wait_until(lambda: smtp.mails)
         # The tests fail again. An incident on something else then shows that the notifier has seen that.

@@ -40,7 +40,7 @@ def owned_by(site, *names):
 
 def test_each_owner_gets_one_mail_unless_they_should_not(admin):
     ana, bo, _, _ = (admin.user(name, READ) for name in ("ana", "bo", "cy", "di"))
-    owned_by(admin, "ana", "bo", "cy", "di", "stranger")
+    owned_by(admin, "ana", "bo", "cy", "di", "stranger", "odd%00name")
     ok(bo.post("/v1/inbox/mail", {"wanted": False}))
     ok(admin.request("PATCH", "/v1/users/cy", json={"disabled": True}))
     admin.user("eve", ("write", METALAKE)).write(profile("di", "eve@example.com"))

@@ -34,7 +34,7 @@ def stored_login_mode(db: Connection) -> LoginMode:
 
 
 def name_of(recipient: str) -> str:
-    return urns.unescape(urns.split(recipient)[1])
+    return urns.unescape(recipient.split(":", 3)[-1])
 
 
 def is_address(text: object) -> bool:
@@ -43,7 +43,8 @@ def is_address(text: object) -> bool:
 
 def rights_of(db: Connection, mode: LoginMode, recipient: str) -> Caller | None:
     """No more than the recipient would have after logging in. None for one who could not log in."""
-    name = name_of(recipient)
+    if not (name := name_of(recipient)).isprintable():
+        return None
     if urns.kind_of(recipient) == GROUP:
         # Nobody knows who reads a group's address.
         shared = Caller("", verified=True, groups=(name,), has_unknown_groups=True)
@@ -110,7 +111,7 @@ def _people(db: Connection, owners: set[str]) -> dict[str, set[str]]:
         for id_, urn in groups.items():
             members[urn].update(Caller(name).urn for name in teams.get(name_of(urn), ()))
             for profile in profiles[id_].values():
-                members[urn].update(profile.change.decoded()["members"])
+                members[urn].update(profile.change.decoded().get("members", ()))
         pairs = [pair for name, edge in _MEMBERSHIPS.items() for pair in graph.stated_in(db, [name], edge, groups)]
         users = nodes.by_ids(db, {user for _, user in pairs})
         for group, user in pairs:

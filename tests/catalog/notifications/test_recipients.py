@@ -3,7 +3,7 @@
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.notifications.recipients import LoginMode, rights_of, stored_login_mode
 from tests.support.api import ok
-from tests.support.build import column, dataset, described, field, owners, schema, tags, upstreams
+from tests.support.build import column, dataset, described, field, owners, removed, schema, tags, upstreams
 from tests.support.notices import look, news, told, watch
 from tests.support.quality import checked
 from tests.support.secured import METALAKE
@@ -42,7 +42,10 @@ def test_a_hidden_table_is_not_named_and_ends_a_path(admin):
     admin.write(*checked("unique", RAW, "FAILURE"))
     look(admin)
     assert [len(told(person)) for person in people] == [1, 0, 0]
-    admin.write(*checked("again", RAW, "FAILURE"), *checked("own", MART, "FAILURE"))
+    admin.write(removed(RAW))
+    look(admin)
+    assert [len(told(person)) for person in people] == [1, 0, 0]
+    admin.write(removed(RAW, False), *checked("again", RAW, "FAILURE"), *checked("own", MART, "FAILURE"))
     look(admin)
     assert ok(people[1].get("/v1/inbox"))["messages"][0]["title"] == "mart is failing"
 

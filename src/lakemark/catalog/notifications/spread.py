@@ -1,7 +1,7 @@
 """What some causes reach, and which of them reach one reader's entities by ways that this reader sees."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
@@ -16,6 +16,8 @@ from lakemark.store.tag_propagation import LineageStep
 
 _STRUCTURAL = (CauseKind.DELETED, CauseKind.DROPPED, CauseKind.RETYPED)
 _ORDER = {kind: place for place, kind in enumerate(CauseKind)}
+_REMEMBERED = 50
+_Pairs = set[tuple[Cause, int]]
 
 
 class Spread:
@@ -42,7 +44,12 @@ class Spread:
             *((r, meant[n].id) for r, n in below if meant[n].is_present),
         ):
             self._reaching[id_].update(inherited[root])
-        for cause, id_ in _dependents(everything, [one for one in causes if one.kind in _STRUCTURAL]):
+        structural = [one for one in causes if one.kind in _STRUCTURAL]
+        pairs, self._passed = _dependents(everything, structural)
+        self._structural = structural
+        # By what is hidden along the way. Readers with the same roles share an entry.
+        self._dependents_without = {frozenset[int](): pairs}
+        for cause, id_ in pairs:
             self._reaching[id_].add(cause)
         self.reached = {*self._failing, *self._into, *self._reaching}
 
@@ -61,8 +68,8 @@ class Spread:
         causes, affected = self._failures_above(reader, own)
         others = _seen(reader, {cause for id_ in own for cause in self._reaching.get(id_, ())})
         pairs = {(cause, id_) for id_ in own for cause in self._reaching.get(id_, ()) if cause in others}
-        if not reader.authorizer.sees_everything:
-            shown = set(_dependents(reader, [one for one in others if one.kind in _STRUCTURAL]))
+        if not reader.authorizer.sees_everything and any(one.kind in _STRUCTURAL for one in others):
+            shown = self._dependents_for(reader)
             pairs = {pair for pair in pairs if pair[0].kind not in _STRUCTURAL or pair in shown}
         causes |= {cause for cause, _ in pairs}
         if not causes:
@@ -72,6 +79,14 @@ class Spread:
         listed = sorted(causes, key=lambda one: (_ORDER[one.kind], one.subject, one.detail))
         most = limits.MESSAGE_CAUSES
         return Notice(tuple(listed[:most]), tuple(entities[:most]), len(listed) > most)
+
+    def _dependents_for(self, reader: Snapshot) -> _Pairs:
+        hidden, known = frozenset(self._passed - reader.authorizer.visible_ids(self._passed)), self._dependents_without
+        if (pairs := known.get(hidden)) is None:
+            pairs = _dependents(reader, self._structural)[0]
+            if len(known) < _REMEMBERED:
+                known[hidden] = pairs
+        return pairs
 
     def _failures_above(self, reader: Snapshot, own: set[int]) -> tuple[set[Cause], set[int]]:
         """With those of the nodes that they reach."""
@@ -100,8 +115,13 @@ def _seen(reader: Snapshot, causes: set[Cause]) -> set[Cause]:
     return {cause for cause in causes if shown.issuperset(cause.nodes)}
 
 
-def _dependents(snapshot: Snapshot, causes: list[Cause]) -> Iterator[tuple[Cause, int]]:
-    """Each table or column itself, and what depended on it just before: the same load may take that lineage away."""
+def _dependents(snapshot: Snapshot, causes: list[Cause]) -> tuple[_Pairs, set[int]]:
+    """Each with its own node and what depended on that just before, as the same load may take that lineage away.
+
+    Also gives every node that was passed on the way.
+    """
+    pairs: _Pairs = set()
+    passed: set[int] = set()
     db, by_commit = unfiltered(snapshot), defaultdict[int | None, list[Cause]](list)
     times = {revision: log.time_of(db, revision) for revision in {cause.detail for cause in causes}}
     for cause in causes:
@@ -111,6 +131,7 @@ def _dependents(snapshot: Snapshot, causes: list[Cause]) -> Iterator[tuple[Cause
         graph = Dependents(snapshot, starts.values(), min(cause.detail for cause in together) - 1)
         found = {id_: graph.of(start, limits.LINEAGE_NODES)[0] for id_, start in starts.items()}
         today = meant_today(db, {id_ for some in found.values() for id_ in some})
-        for cause in together:
-            yield cause, cause.subject
-            yield from ((cause, today[id_].id) for id_ in found[cause.subject])
+        passed.update(graph.nodes)
+        pairs.update((cause, cause.subject) for cause in together)
+        pairs.update((cause, today[id_].id) for cause in together for id_ in found[cause.subject])
+    return pairs, passed

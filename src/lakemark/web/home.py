@@ -62,14 +62,16 @@ async def browse(request: Call) -> Reply:
         )
         return await page(request, "systems", total=total, systems=await _counted(request, systems), paging=paging)
 
-    paging = Paging.of(request, CHILDREN)
+    asked, cursor = Paging.of(request, CHILDREN), None if request.text("page") else request.text("cursor")
 
     def work(snapshot: Snapshot) -> dict[str, object]:
         subject = header_of(snapshot, urn, moment)
+        before = browsing.position_after(snapshot, urn, cursor, subject.at) if cursor else asked.window.start
+        paging = asked._replace(number=before // CHILDREN + 1)
         found, total = browsing.counted_children(snapshot, urn, paging.window, subject.at)
-        return {"subject": subject, "children": cards(snapshot, found, subject.at), "total": total}
+        return {"subject": subject, "children": cards(snapshot, found, subject.at), "total": total, "paging": paging}
 
-    return await page(request, "browse", paging=paging, **await read(request, work))
+    return await page(request, "browse", **await read(request, work))
 
 
 ROUTES = [front, to_front, browse]

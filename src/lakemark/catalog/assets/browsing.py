@@ -32,8 +32,7 @@ def children(
         tops = snapshot.by_ids(access_queries.metalakes(db), at).values()
         return Children(sorted((node for node in tops if node.state == State.LIVE), key=lambda node: node.name), None)
     parent = _parent(snapshot, urn, at)
-    id_, _, segment = (cursor or "0-").partition("-")
-    after, size, found = (segment, codec.integer(id_, "the cursor's number", 0, 2**62)), limit + 1, list[Node]()
+    after, size, found = _read_cursor(cursor), limit + 1, list[Node]()
     while len(found) <= limit and (rows := nodes.page_of_children(db, parent.id, after, size, at)):
         wanted = (node for node in rows if with_columns or node.kind != urns.COLUMN)
         found += [node for node in snapshot.authorizer.visible(wanted, at) if _is_listed(snapshot, node, at)]
@@ -44,6 +43,23 @@ def children(
 
 def counted_children(snapshot: Snapshot, urn: str, window: Window, at: int | None) -> tuple[list[Node], int]:
     """Some of what `children` lists, by position, and how many there are in all."""
+    every = _listed_ids(snapshot, urn, at)
+    found = snapshot.by_ids(ids := window.of(every), at)
+    return [found[id_] for id_ in ids], len(every)
+
+
+def position_after(snapshot: Snapshot, urn: str, cursor: str, at: int | None) -> int:
+    """How many come before what a cursor of `children` leads to. If its child has gone, none."""
+    every, last = _listed_ids(snapshot, urn, at), _read_cursor(cursor)[1]
+    return every.index(last) + 1 if last in every else 0
+
+
+def _read_cursor(cursor: str | None) -> tuple[str, int]:
+    id_, _, segment = (cursor or "0-").partition("-")
+    return segment, codec.integer(id_, "the cursor's number", 0, 2**62)
+
+
+def _listed_ids(snapshot: Snapshot, urn: str, at: int | None) -> list[int]:
     db = unfiltered(snapshot)
     rows = nodes.outline_of_children(db, [_parent(snapshot, urn, at).id], at)
     kinds = {kind for kind in {kind for _, _, kind, _ in rows} if _is_listed_kind(snapshot, kind)}
@@ -51,9 +67,7 @@ def counted_children(snapshot: Snapshot, urn: str, window: Window, at: int | Non
     undescribed = {id_ for id_, state in states.items() if state != State.LIVE}
     holding = {parent for _, parent, _, _ in nodes.outline_of_children(db, undescribed, at)} if undescribed else set()
     shown = snapshot.authorizer.visible_ids(states.keys() - (undescribed - holding))
-    ids = window.of([id_ for id_ in states if id_ in shown])
-    found = snapshot.by_ids(ids, at)
-    return [found[id_] for id_ in ids], len(shown)
+    return [id_ for id_ in states if id_ in shown]
 
 
 def _parent(snapshot: Snapshot, urn: str, at: int | None) -> Node:

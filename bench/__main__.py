@@ -6,7 +6,19 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import csv_load, dbt, footprint, health, opensearch, postgres, reads, relevance, table, writes
+from bench import (
+    classification,
+    csv_load,
+    dbt,
+    footprint,
+    health,
+    opensearch,
+    postgres,
+    reads,
+    relevance,
+    table,
+    writes,
+)
 from bench.catalogs import Bench, note
 
 ROWS = {
@@ -15,6 +27,7 @@ ROWS = {
     "keys": reads.keys,
     "search": opensearch.search,
     "relevance": relevance.spider,
+    "classification": classification.spider,
     "growth": reads.growth,
     "closure": reads.closure,
     "reload": csv_load.reload,

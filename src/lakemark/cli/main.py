@@ -9,6 +9,7 @@ from lakemark import __version__
 from lakemark.cli import (
     accounts,
     backups,
+    classification,
     crawls,
     csv_export,
     duplicates,
@@ -47,6 +48,8 @@ for command in (
     notifications.watch,
     notifications.unwatch,
     notifications.inbox,
+    classification.classify,
+    classification.review,
     duplicates.duplicates,
     duplicates.merge,
     duplicates.renames,
@@ -63,7 +66,15 @@ for command in (
 ):
     app.command()(command)
 app.command("import")(backups.import_)
-for group in (sources.sources, quality.incidents, notifications.channels, accounts.users, roles.roles, accounts.tokens):
+for group in (
+    sources.sources,
+    classification.kinds,
+    quality.incidents,
+    notifications.channels,
+    accounts.users,
+    roles.roles,
+    accounts.tokens,
+):
     app.add_typer(group)
 
 

@@ -108,6 +108,7 @@ class Registry:
                 "structures.json",
                 "odf.json",
                 "crawls.json",
+                "classification.json",
                 "dbt.json",
                 "lineage.json",
                 "openlineage.json",

@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
+from typing import Any
 
 from lakemark.model.addresses import PASSWORD, URL, USER, Address, ConnectionFailed
-from lakemark.model.errors import TooLarge, Unavailable, clip
+from lakemark.model.errors import Invalid, TooLarge, Unavailable, clip
 from lakemark.model.secret_masks import MASK, masked
 from lakemark.model.source_tables import PlainName, SourceDatabase, SourceTable, TableKey
 from lakemark.sources.urls import Url
@@ -38,6 +39,8 @@ class Connector(ABC):
     is_plainly_named: bool = True
     # Whether DataHub's connector would put its tables in other containers. They then stay where the crawl put them.
     holds_tables: bool = True
+    # Whether it has `connect`.
+    can_sample: bool = False
 
     @abstractmethod
     def parse(self, url: Url) -> Address:
@@ -54,6 +57,10 @@ class Connector(ABC):
     @abstractmethod
     def read(self, address: Address, advance: Advance) -> SourceDatabase:
         """Uses only the address's credentials, its `pinned` addresses if it has any, and files in its `folders`."""
+
+    def connect(self, address: Address) -> Any:
+        """A read-only DB-API connection that takes SQL of its `dialect`, for sampling values."""
+        raise Invalid(f"the values of a {self.title} source cannot be sampled")
 
     def validate(self, address: Address) -> None:  # noqa: B027
         """Refuses one that lacks something, once a system's properties have been added to its URL."""

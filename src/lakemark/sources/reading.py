@@ -13,7 +13,7 @@ from lakemark.sources.registry import connector_of
 
 
 def check(address: Address) -> None:
-    with _failing_clearly(address):
+    with failing_clearly(address):
         connector_of(address).check(address)
 
 
@@ -22,7 +22,7 @@ def read_source(address: Address, reading: Advance, tracing: Advance) -> SourceD
     from lakemark.sources.sql.views import Tracer
 
     connector = connector_of(address)
-    with _failing_clearly(address):
+    with failing_clearly(address):
         found = connector.read(address, reading)
     limit_columns(sum(len(table.columns) for table in found.tables))
     tracer = Tracer(connector, address, found.tables)
@@ -39,7 +39,7 @@ def limit_columns(count: int) -> None:
 
 
 @contextmanager
-def _failing_clearly(address: Address) -> Iterator[None]:
+def failing_clearly(address: Address) -> Iterator[None]:
     """Each library has errors of its own, and any of them may quote a password."""
     connector = connector_of(address)
     try:

@@ -86,6 +86,12 @@ FLOWS = _table("flows", "node, tag, since")
 PAST_FLOWS = _table("past_flows", "node, tag, since, until")
 CHECKS = _table("checks", "origin, node, subject, kind text, status text, time, max_age")
 JOB_RUNS = _table("job_runs", "run, job, status text, time")
+SUGGESTIONS = _table(
+    "suggestions",
+    "node, tag text, tag_name text, kind text, percent, reason text, basis text, place, state text, actor text, time",
+    "node",
+    "tag",
+)
 EXTERNAL_IDS = _table("external_ids", "space text, key text, node, grouped text", "space", "key")
 SECRETS = _table("secrets", "node, name text, key_id text, sealed bytea", "node", "name")
 SCROLL_PAGES = _table("scroll_pages", "scroll text, start, ids bytea")

@@ -28,6 +28,29 @@ def writes(name):
     return [{"urn": dataset(name), "aspect": aspect, "value": value} for aspect, value in aspects_of(name).items()]
 
 
+def trust(send, name):
+    urn = dataset(name)
+    send("POST", "/v1/write", {"writes": [{"urn": urn, "aspect": "schemaMetadata", "value": schema("email", "dob")}]})
+    incident = send.value("urn", "POST", "/v1/incidents", {"urn": urn, "title": "Late", "description": "Again"})
+    send("POST", "/v1/freshness", {"urn": urn, "hours": 24})
+    send("POST", "/v1/deprecation", {"urn": urn, "note": "Old", "replacement": METALAKE, "ends": TIME})
+    send("GET", "/v1/quality", urn=urn)
+    send("GET", "/v1/search", q="health:failing", filter="health=passing")
+    send("POST", "/v1/incidents/resolve", {"urn": incident, "message": "Done"})
+    send(
+        "POST",
+        "/v1/classify/kinds",
+        {"name": name, "tag": "ids", "columns": ["*.id"], "values": "a+", "number": "nl.bsn"},
+    )
+    send("POST", "/v1/classify/settings", {"system": "urn:li:dataPlatform:hive", "region": "DE", "tag": "personal"})
+    job = send.value("id", "POST", "/v1/classify", {"urn": urn, "tag": name})
+    send("GET", f"/v1/jobs/{job}", wait=10)
+    send("GET", "/v1/suggestions", under=urn, limit=1, cursor="0.0.a")
+    decisions = {"accept": [{"urn": column(urn, "email"), "tag": name}], "reject": [{"urn": column(urn, "dob")}]}
+    send("POST", "/v1/suggestions", decisions)
+    send("DELETE", "/v1/classify/kinds", name=name)
+
+
 def entities(send, name):
     urn = dataset(name)
     for write in writes(name):
@@ -97,4 +120,4 @@ def watching(send, name):
     send("DELETE", "/v1/watches", urn=dataset(name))
 
 
-STORIES = [watching, entities, accounts, curation]
+STORIES = [watching, entities, trust, accounts, curation]

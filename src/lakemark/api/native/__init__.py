@@ -9,6 +9,7 @@ from lakemark.api.door import STATUSES, Door, Failure
 from lakemark.api.native import (
     accounts,
     admin,
+    classification,
     crawls,
     duplicates,
     history,
@@ -45,6 +46,7 @@ _ROUTES = [
     *tags.ROUTES,
     *quality.ROUTES,
     *origins.ROUTES,
+    *classification.ROUTES,
     *duplicates.ROUTES,
     *secrets.ROUTES,
     *loads.ROUTES,

@@ -7,7 +7,7 @@ from lakemark.catalog.access.closed_columns import column_filters
 from lakemark.catalog.access.effect_guard import EffectGuard, refuse
 from lakemark.catalog.access.effective_permissions import parent_of
 from lakemark.catalog.access.twin_guard import check_twins
-from lakemark.model import access, urns
+from lakemark.model import access, personal_data, urns
 from lakemark.model.access import Right
 from lakemark.model.codec import Json
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS
@@ -151,6 +151,8 @@ class _Guard:
             )
         if OTHER_NAMES in changed and not is_deleted:
             self._need(node, Right.MANAGE, "change the other names of")
+        if personal_data.SETTINGS in changed and not is_deleted:
+            self._need(node, Right.MANAGE, "say whether values are sampled from")
         if (
             not is_deleted
             and changed - _HARMLESS

@@ -59,9 +59,7 @@ class JobRecords:
         settings = sent_by(caller, settings)
 
         def queue(db: Connection, chunks: int) -> JobRecord:
-            waiting = jobs.unfinished(db)
-            if not within_share(sum(job.actor == caller.name for job in waiting), len(waiting), limits.WAITING_JOBS):
-                raise overloaded("the queue of jobs")
+            require_room(db, caller)
             if uploads.count(db, token) != chunks:
                 raise Unavailable("storing the upload took so long that it was given up; send it again")
             if alongside is not None:
@@ -119,6 +117,12 @@ class JobRecords:
         return await self._store.transact(
             lambda db: jobs.add_event(db, _external(db, caller, token).id, type_, message)
         )
+
+
+def require_room(db: Connection, caller: Caller) -> None:
+    waiting = jobs.unfinished(db)
+    if not within_share(sum(job.actor == caller.name for job in waiting), len(waiting), limits.WAITING_JOBS):
+        raise overloaded("the queue of jobs")
 
 
 def sent_by(caller: Caller, settings: Json) -> Json:

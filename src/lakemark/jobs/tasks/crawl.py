@@ -1,14 +1,12 @@
 """A crawl: read all of the database, store what changed in chunks, and only then delete."""
 
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 import msgspec
 
-from lakemark.catalog.core.background import in_background
 from lakemark.catalog.core.paging import in_batches
+from lakemark.catalog.governance.personal_data.jobs import queue_after_crawl
 from lakemark.catalog.ingestion.crawl import apply, dry_run, reports
 from lakemark.catalog.ingestion.crawl.apply import TableChange
 from lakemark.catalog.ingestion.crawl.identity import CrawlIdentity
@@ -16,7 +14,6 @@ from lakemark.catalog.ingestion.crawl.job_state import CrawlSettings, CrawlState
 from lakemark.catalog.ingestion.openlineage.identity import DatasetIdentity
 from lakemark.catalog.lineage.gate import Gate
 from lakemark.jobs.tasks.task import Task
-from lakemark.model import limits
 from lakemark.model.addresses import Address, ConnectionFailed
 from lakemark.model.errors import Conflict, InvalidValue, KeyUnavailable, TooLarge, clip
 from lakemark.model.records import Node
@@ -30,7 +27,6 @@ from lakemark.store import jobs
 _CHUNK_ROWS = 1000
 # How much of the progress each of these stages ends at.
 _READ, _TRACED, _STORED = 0.3, 0.5, 0.95
-_SAVE_SECONDS = 1
 
 
 def _chunks(tables: Iterable[SourceTable]) -> Iterator[list[SourceTable]]:
@@ -60,7 +56,7 @@ class CrawlTask(Task):
         except KeyUnavailable as error:
             # Waiting for the key would hold up every other crawl.
             raise ConnectionFailed(str(error)) from None
-        database = self._introspect(address)
+        database = self._while_source_answers(partial(self._introspect, address))
         identity = self._read(
             lambda snapshot: CrawlIdentity(snapshot, system, connector_of(address), database, not settings.dry_run)
         )
@@ -99,6 +95,7 @@ class CrawlTask(Task):
                 for some in in_batches(doomed, _CHUNK_ROWS):
                     self._edit(partial(apply.remove, doomed=some))
             self._edit(lambda edit: DatasetIdentity(edit).meet_all(system))
+            self._edit(partial(queue_after_crawl, system=system))
         self.state.stage = "indexing"
 
     def _judge(self, identity: CrawlIdentity, tables: Sequence[SourceTable], doomed: list[Node]) -> None:
@@ -165,20 +162,10 @@ class CrawlTask(Task):
                 self._store_chunk(identity, tables[: len(tables) // 2])
                 self._store_chunk(identity, tables[len(tables) // 2 :])
 
-    def _introspect(self, address: Address) -> SourceDatabase:
-        """On another thread, so that a database that hangs holds up neither a shutdown nor later crawls."""
-        heard = time.monotonic()
-
+    def _introspect(self, address: Address, heard: Callable[[], None]) -> SourceDatabase:
         def advance(stage: str, start: float, end: float, share: float) -> None:
-            nonlocal heard
-            self._check_stop()
-            heard = time.monotonic()
+            heard()
             self.state.stage, self.state.progress = stage, round(start + (end - start) * share, 4)
 
         reading, tracing = partial(advance, "reading", 0, _READ), partial(advance, "tracing views", _READ, _TRACED)
-        future = in_background(partial(read_source, address, reading, tracing))
-        while not wait([future], _SAVE_SECONDS).done:
-            self._save_progress()
-            if time.monotonic() - heard > limits.SOURCE_SILENCE_SECONDS:
-                raise ConnectionFailed(f"the database did not answer for {limits.SOURCE_SILENCE_SECONDS} seconds")
-        return future.result()
+        return read_source(address, reading, tracing)

@@ -8,12 +8,14 @@ from collections.abc import Mapping
 import msgspec
 
 from lakemark.catalog.catalog import Catalog
+from lakemark.catalog.governance.personal_data.jobs import CLASSIFY
 from lakemark.catalog.ingestion.crawl import scheduling
 from lakemark.catalog.ingestion.crawl.job_state import CRAWL
 from lakemark.catalog.ingestion.csv.job_state import LOAD, PATCH, JobState
 from lakemark.catalog.ingestion.dbt.job_state import DBT
 from lakemark.catalog.ingestion.job_records import drop_inputs
 from lakemark.jobs.runner import BackgroundLoop
+from lakemark.jobs.tasks.classify import ClassifyTask
 from lakemark.jobs.tasks.crawl import CrawlTask
 from lakemark.jobs.tasks.csv_load import LoadTask, PatchTask
 from lakemark.jobs.tasks.dbt_load import DbtTask
@@ -97,10 +99,10 @@ class CrawlScheduler(BackgroundLoop):
 
 
 def task_loops(store: Store, catalog: Catalog) -> list[BackgroundLoop]:
-    """Crawls have a queue of their own, so that a slow database delays no load."""
+    """Jobs that read a source have a queue of their own, so that a slow database delays no load."""
     return [
         TaskQueue(store, catalog, "loader", {LOAD: LoadTask, PATCH: PatchTask, DBT: DbtTask}, catalog.jobs.arrived),
-        TaskQueue(store, catalog, "crawler", {CRAWL: CrawlTask}, catalog.crawls.arrived),
+        TaskQueue(store, catalog, "crawler", {CRAWL: CrawlTask, CLASSIFY: ClassifyTask}, catalog.crawls.arrived),
         CrawlScheduler(store),
     ]
 

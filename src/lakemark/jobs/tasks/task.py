@@ -3,11 +3,14 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
+from functools import partial
 from typing import TypeVar
 
 import msgspec
 
 from lakemark.catalog.catalog import Catalog
+from lakemark.catalog.core.background import in_background
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.snapshot import Snapshot
@@ -15,6 +18,8 @@ from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.csv.job_state import JobSettings, JobState
 from lakemark.catalog.ingestion.job_records import caller_of
 from lakemark.jobs.runner import BackgroundLoop
+from lakemark.model import limits
+from lakemark.model.addresses import ConnectionFailed
 from lakemark.model.errors import Invalid, Unavailable
 from lakemark.model.records import Node
 from lakemark.model.structures import Fault
@@ -28,6 +33,7 @@ T = TypeVar("T")
 _INDEX_SLACK = 20_000
 # An index that does not move for this long is no longer waited for.
 STALL_SECONDS = 30
+_SAVE_SECONDS = 1
 
 
 class Refused(Exception):
@@ -54,13 +60,16 @@ class Task(ABC):
             if self.settings.dry_run:
                 self.state = self.state_type()
             self._save_progress()
-            if (system := self._read(lambda snapshot: snapshot.by_id(self._job.subject))) is None:
-                raise Invalid("the system was deleted")
-            self._work(system)
+            self._work(self._read(self._subject))
         if not self._await_index(self._store.snapshot(log.head)):
             self.state.progress = 1
             self._leader.write(lambda db: jobs.update(db, self._job.id, "running", self.state))
             raise Unavailable(f"job {self._job.id} is stored, and waits for a search index that does not move")
+
+    def _subject(self, snapshot: Snapshot) -> Node:
+        if (system := snapshot.by_id(self._job.subject)) is None:
+            raise Invalid("the system was deleted")
+        return system
 
     def _check_stop(self) -> None:
         if self._leader.interrupted.is_set():
@@ -84,6 +93,27 @@ class Task(ABC):
             index.hurry.set()
             index.progress.wait(revision, 0.5)
         return True
+
+    def _while_source_answers(self, work: Callable[[Callable[[], None]], T]) -> T:
+        """On another thread, so that a database that hangs holds up neither a shutdown nor later jobs.
+
+        The work is given a function to call whenever the source has answered, which raises if the job is to stop.
+        """
+        last, is_given_up = time.monotonic(), False
+
+        def heard() -> None:
+            nonlocal last
+            self._check_stop()
+            if is_given_up:
+                raise Unavailable("the job has ended")
+            last = time.monotonic()
+
+        future = in_background(partial(work, heard))
+        while not wait([future], _SAVE_SECONDS).done:
+            self._save_progress()
+            if is_given_up := time.monotonic() - last > limits.SOURCE_SILENCE_SECONDS:
+                raise ConnectionFailed(f"the database did not answer for {limits.SOURCE_SILENCE_SECONDS} seconds")
+        return future.result()
 
     def _read(self, work: Callable[[Snapshot], T]) -> T:
         self._check_stop()

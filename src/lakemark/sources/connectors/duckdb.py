@@ -58,6 +58,7 @@ _COMMON = {"struct": "struct", "union": "union", "map": "map", "list": "list", "
 
 class DuckDb(Connector):
     platform, title, schemes = "duckdb", "DuckDB", ("duckdb",)
+    can_sample = True
     extra, dialect, provider = "duckdb", "duckdb", "jdbc-duckdb"
 
     def parse(self, url: Url) -> Address:
@@ -72,6 +73,9 @@ class DuckDb(Connector):
     def database(self, address: Address) -> str:
         """As DuckDB and dbt call it."""
         return Path(address.database).name.lstrip(".").partition(".")[0]
+
+    def connect(self, address: Address) -> Any:
+        return _connect(address)
 
     def check(self, address: Address) -> None:
         _connect(address).close()

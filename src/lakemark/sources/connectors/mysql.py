@@ -41,6 +41,7 @@ _KEYS = """
 
 class MySql(Connector):
     platform, title = "mysql", "MySQL"
+    can_sample = True
     schemes: tuple[str, ...] = ("mysql",)
     extra, dialect, provider, schema_type, holds_tables = "mysql", "mysql", "jdbc-mysql", "Database", False
     _driver = "com.mysql.cj.jdbc.Driver"
@@ -60,6 +61,9 @@ class MySql(Connector):
 
     def properties(self, address: Address) -> dict[str, str]:
         return super().properties(address) | {DRIVER: self._driver}
+
+    def connect(self, address: Address) -> Any:
+        return _connect(address)
 
     def check(self, address: Address) -> None:
         _connect(address).close()

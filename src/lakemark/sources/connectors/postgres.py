@@ -55,6 +55,7 @@ _KEYS = """
 
 class Postgres(Connector):
     platform, title, schemes = "postgres", "PostgreSQL", ("postgresql", "postgres")
+    can_sample = True
     extra, dialect, provider = "postgres", "postgres", "jdbc-postgresql"
     has_exact_names, holds_tables = True, False
 
@@ -83,6 +84,9 @@ class Postgres(Connector):
     def tables_meant(self, address: Address, schema: str, parts: tuple[str, ...]) -> list[TableKey | PlainName]:
         """A definition leaves out the schema only for PostgreSQL's own tables."""
         return super().tables_meant(address, "pg_catalog", parts)
+
+    def connect(self, address: Address) -> Any:
+        return connect(address)
 
     def check(self, address: Address) -> None:
         connect(address).close()

@@ -27,6 +27,7 @@ warnings.filterwarnings("ignore", "Did not recognize type|Could not instantiate 
 
 class Sqlite(Connector):
     platform, title, schemes = "sqlite", "SQLite", ("sqlite",)
+    can_sample = True
     dialect, provider, is_plainly_named, holds_tables = "sqlite", "jdbc-sqlite", False, False
 
     def parse(self, url: Url) -> Address:
@@ -37,6 +38,9 @@ class Sqlite(Connector):
 
     def properties(self, address: Address) -> dict[str, str]:
         return super().properties(address) | {DRIVER: "org.sqlite.JDBC"}
+
+    def connect(self, address: Address) -> Any:
+        return connect(address)
 
     def check(self, address: Address) -> None:
         connect(address).close()

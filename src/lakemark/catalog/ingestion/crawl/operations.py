@@ -13,6 +13,7 @@ from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.snapshot import Snapshot, Transaction
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.governance.personal_data import jobs as classification
 from lakemark.catalog.ingestion import other_names, source_removal
 from lakemark.catalog.ingestion.crawl import databases, scheduling
 from lakemark.catalog.ingestion.crawl.connections import Connections
@@ -176,6 +177,12 @@ class Crawls:
                 self._secrets.seal(db, TICKETS, {ticket: msgspec.json.encode(other).decode()})
 
         job = await self._records.submit(caller, CRAWL, node, msgspec.to_builtins(settings), {}, alongside=seal)
+        self.arrived.set()
+        return job
+
+    async def classify(self, caller: Caller, urn: str, tag: str | None = None) -> JobRecord:
+        """It shares the queue of crawls, as it may read their sources."""
+        job = await self._executor.write(caller, lambda transaction: classification.queue(transaction, urn, tag))
         self.arrived.set()
         return job
 

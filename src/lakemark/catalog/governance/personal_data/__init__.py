@@ -1,0 +1,1 @@
+"""Finding the columns that hold personal data, and reviewing what was found."""

@@ -1,7 +1,7 @@
 """Reading what a page has posted, and refusing what another site has."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -9,7 +9,8 @@ from lakemark.api.call import Call
 from lakemark.model import codec
 from lakemark.model.errors import Forbidden, Invalid, NotFound, clip
 
-_FIELDS = 100
+# A list can have a box to tick for each of its rows.
+_FIELDS = 1100
 
 
 def _is_from_here(call: Any) -> bool:
@@ -29,20 +30,26 @@ def no_form(action: str) -> NotFound:
 
 
 class Form:
-    def __init__(self, fields: Mapping[str, Any]) -> None:
-        self._fields = {name: value for name, value in fields.items() if isinstance(value, str)}
-        if any("\x00" in value for value in self._fields.values()):
+    def __init__(self, fields: Mapping[str, Any] | Sequence[tuple[str, str]]) -> None:
+        pairs = fields.items() if isinstance(fields, Mapping) else fields
+        self._pairs = [(name, value) for name, value in pairs if isinstance(value, str)]
+        self._fields = dict(self._pairs)
+        if any("\x00" in value for _, value in self._pairs):
             raise Invalid("a field of the form holds a NUL character")
 
     @classmethod
     async def of(cls, call: Call) -> "Form":
         try:
-            return cls(dict(parse_qsl((await call.body()).decode(), keep_blank_values=True, max_num_fields=_FIELDS)))
+            return cls(parse_qsl((await call.body()).decode(), keep_blank_values=True, max_num_fields=_FIELDS))
         except ValueError:
             raise Invalid("the form cannot be read") from None
 
     def raw(self, name: str) -> str:
         return self._fields.get(name, "")
+
+    def all(self, name: str) -> list[str]:
+        """The values of the boxes of one name that were ticked."""
+        return [value for own, value in self._pairs if own == name]
 
     def text(self, name: str) -> str:
         return self.raw(name).replace("\r\n", "\n").strip()

@@ -13,6 +13,7 @@ from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.entity_details import header_of
 from lakemark.catalog.assets.systems import systems_by_name
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.personal_data.settings import settings_of
 from lakemark.catalog.ingestion.crawl.operations import Registration, SourceEdit
 from lakemark.catalog.ingestion.crawl.reports import report_of
 from lakemark.catalog.ingestion.csv.job_state import JobSettings, JobState
@@ -67,7 +68,8 @@ async def source(request: Call) -> Reply:
     system = database.system
     subject, tables = await read(request, lambda one: (header_of(one, system.urn), count_tables(one, system)))
     values = {"tables": tables, "database": database, "jobs": list(map(_with_state, jobs)), "schedules": _SCHEDULES}
-    return await page(request, "source", subject=subject, **values)
+    classification = await read(request, lambda snapshot: settings_of(snapshot, system))
+    return await page(request, "source", subject=subject, classification=classification, **values)
 
 
 def _url(form: Form) -> str:

@@ -121,6 +121,11 @@ addEventListener("click", (event) => {
   else target.closest("dialog") ? target.closest("dialog").close() : history.back();
 });
 
+addEventListener("change", ({ target }) => {
+  if (!target.dataset.tickAll) return;
+  for (const box of target.form.querySelectorAll(`[name="${target.dataset.tickAll}"]`)) box.checked = target.checked;
+});
+
 // A click beside a pop-up closes it, unless that would lose what has been typed.
 popup?.addEventListener("mousedown", (event) => {
   const typed = popup.querySelector("textarea");

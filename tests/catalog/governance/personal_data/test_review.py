@@ -42,8 +42,10 @@ def test_nothing_is_tagged_until_accepted_and_then_only_the_source(site):
     assert ok(decide(site, [column(COPY, "email"), EMAIL], [NAME])) == {"tagged": 1, "covered": 1, "rejected": 1}
     places = (EMAIL, column(COPY, "email"), column(MART, "c1"), NAME)
     assert [origins(site, urn).get("pii") for urn in places] == ["direct", "propagated", "propagated", None]
+    assert (classify(site)["counts"]["added"], suggested(site)) == (0, {})
+    ok(site.post("/v1/tags", {"urn": EMAIL, "remove": ["pii"]}))
     classify(site)
-    assert suggested(site) == {}
+    assert list(suggested(site)) == ["users.email", "users_copy.email"]
 
 
 def test_a_rejection_is_remembered_through_a_rename_and_bad_decisions_change_nothing(lite):

@@ -9,6 +9,7 @@ from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.governance import tags
 from lakemark.catalog.governance.personal_data.by_schema import ColumnFacts, judge_table
 from lakemark.catalog.governance.personal_data.own_kinds import OwnKind
+from lakemark.catalog.governance.tag_inheritance import inherit, tags_carried
 from lakemark.model import urns
 from lakemark.model.access import Right
 from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA
@@ -16,7 +17,7 @@ from lakemark.model.personal_data import Finding
 from lakemark.model.records import Node, State, Stored, now_millis
 from lakemark.model.twins import is_twin
 from lakemark.store import nodes, suggestions, tag_propagation
-from lakemark.store.suggestions import OPEN, SuggestionRow
+from lakemark.store.suggestions import OPEN, REJECTED, SuggestionRow
 
 MAY_TAG = Right.WRITE | Right.APPLY_TAG
 # Added to the place of a column that is made from others, so that sources come first.
@@ -79,31 +80,40 @@ def _of_table(table: Stored, columns: Mapping[str, Node], tag: WantedTag, own: S
                 yield Found(column, WantedTag(kind.tag.urn, kind.tag.name), matched)
 
 
+def tags_on(snapshot: Snapshot, columns: Sequence[Node]) -> set[tuple[int, str]]:
+    """(column, a tag's URN) for their effective tags."""
+    chains = list(snapshot.ancestor_chains(columns))
+    carried = tags_carried(snapshot, {node.id: node for chain in chains for node in chain}.values())
+    return {(chain[-1].id, one.tag.urn) for chain in chains for one in inherit(chain, carried)}
+
+
+def _row(found: Found, is_derived: bool, actor: str) -> SuggestionRow:
+    column, tag, (kind, confidence, reason), basis = found
+    percent = round(confidence * 100)
+    place = DERIVED * is_derived + 100 - percent
+    return SuggestionRow(column.id, *tag, str(kind), percent, reason, basis, place, OPEN, actor, now_millis())
+
+
 @operation
 def keep(edit: Editor, judged: Sequence[Node], found: Sequence[Found], sampled: Collection[int]) -> dict[str, int]:
-    """The findings replace the open suggestions for some columns. What people have decided is never suggested again.
+    """The findings replace the open suggestions for some columns, and are counted as a job's outcomes are.
 
-    What values gave stays, unless its table is among `sampled`. Counts those added, changed, unchanged and deleted.
+    What values gave stays, unless its table is among `sampled`.
     """
     db, columns = unfiltered(edit), {column.id: column for column in judged}
     meant = {alias.id: alias.parent for alias in nodes.aliases_of(db, columns)}
-    stored = suggestions.of_nodes(db, {*columns, *meant})
-    decided = {(meant.get(row.node, row.node), row.tag) for row in stored if row.state != OPEN}
+    stored, found = suggestions.of_nodes(db, {*columns, *meant}), [one for one in found if one.column.id in columns]
+    # An acceptance settles nothing by itself: the column may have been dropped since, and come back with no tag.
+    settled = {(meant.get(row.node, row.node), row.tag) for row in stored if row.state == REJECTED}
+    settled |= tags_on(edit, [one.column for one in found])
     old = {(row.node, row.tag): row for row in stored if row.state == OPEN}
-    new = {
-        key: row
-        for key, row in old.items()
-        if row.basis == "values" and key[0] in columns and columns[key[0]].parent not in sampled
-    }
+    unsampled = {id_ for id_, column in columns.items() if column.parent not in sampled}
+    new = {key: row for key, row in old.items() if row.basis == "values" and row.node in unsampled}
     derived = {down for _, down in tag_propagation.open_edges(db, {one.column.id for one in found}, into=True)}
-    for column, tag, (kind, confidence, reason), basis in sorted(found, key=lambda one: -one.finding.confidence):
-        key, percent = (column.id, tag.urn), round(confidence * 100)
-        if key not in decided and key not in new and column.id in columns:
-            place = DERIVED * (column.id in derived) + 100 - percent
-            row = SuggestionRow(
-                *key, tag.name, str(kind), percent, reason, basis, place, OPEN, edit.caller.name, now_millis()
-            )
-            new[key] = old[key] if key in old and old[key][:-2] == row[:-2] else row
+    for one in sorted(found, key=lambda one: -one.finding.confidence):
+        if (key := (one.column.id, one.tag.urn)) not in settled and key not in new:
+            row = _row(one, one.column.id in derived, edit.caller.name)
+            new[key] = old[key] if key in old and old[key]._replace(actor=row.actor, time=row.time) == row else row
     suggestions.delete(db, gone := [row for key, row in old.items() if key not in new])
     suggestions.put(db, news := [row for key, row in new.items() if row != old.get(key)])
     added = len(new.keys() - old.keys())

@@ -11,8 +11,7 @@ from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.governance import tags
-from lakemark.catalog.governance.personal_data.finding import DERIVED, MAY_TAG
-from lakemark.catalog.governance.tag_inheritance import inherit, tags_carried
+from lakemark.catalog.governance.personal_data.finding import DERIVED, MAY_TAG, tags_on
 from lakemark.model import limits
 from lakemark.model.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge, clip
 from lakemark.model.records import Node, State, now_millis
@@ -116,8 +115,8 @@ def _shown(snapshot: Snapshot, rows: Sequence[SuggestionRow]) -> list[_Open]:
 
 
 def _uncovered(snapshot: Snapshot, found: Sequence[_Open]) -> list[_Open]:
-    carried = tags_carried(snapshot, {node.id: node for one in found for node in one.chain}.values())
-    return [one for one in found if all(has.tag != one.tag for has in inherit(one.chain, carried))]
+    tagged = tags_on(snapshot, [one.chain[-1] for one in found])
+    return [one for one in found if one.tag is None or (one.row.node, one.tag.urn) not in tagged]
 
 
 def _onward(snapshot: Snapshot, starts: Collection[int]) -> dict[int, list[int]]:

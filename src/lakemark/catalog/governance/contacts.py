@@ -8,7 +8,7 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model.records import Node, Stored
 
 # What people have edited comes before what a directory says.
-_PROFILES = ("corpUserEditableInfo", "corpUserInfo", "corpGroupEditableInfo", "corpGroupInfo")
+PROFILES = ("corpUserEditableInfo", "corpUserInfo", "corpGroupEditableInfo", "corpGroupInfo")
 
 
 class Contact(Struct):
@@ -22,10 +22,10 @@ def contacts_of(snapshot: Snapshot, named: Collection[str], at: int | None = Non
     found = {urn: node for urn, node in snapshot.by_urns(named, at).items() if node.is_present}
     contacts = {
         stored.node.id: Contact(stored.node, _first(stored, "email"), _first(stored, "slack"))
-        for stored in snapshot.load(list(found.values()), _PROFILES, at)
+        for stored in snapshot.load(list(found.values()), PROFILES, at)
     }
     return {urn: contacts[node.id] for urn, node in found.items()}
 
 
 def _first(stored: Stored, field: str) -> str | None:
-    return next(filter(None, (stored.value(aspect).get(field, "").strip() for aspect in _PROFILES)), None)
+    return next(filter(None, (stored.value(aspect).get(field, "").strip() for aspect in PROFILES)), None)

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from lakemark.catalog.core.relations import pointing_at, present
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.contacts import PROFILES
 from lakemark.catalog.governance.owners import GROUP
 from lakemark.model import limits
 from lakemark.model.codec import Json
 from lakemark.model.records import Node
 
-# What people wrote of themselves comes before what a directory says.
-_INFO = ("corpUserEditableInfo", "corpUserInfo", "corpGroupEditableInfo", "corpGroupInfo")
 _DETAILS = {
     "title": "Title",
     "departmentName": "Department",
@@ -35,7 +34,7 @@ class Contact(NamedTuple):
 
 def contact_of(snapshot: Snapshot, node: Node, aspects: dict[str, Json], at: int | None) -> Contact:
     """The past has only the memberships that the entity's own aspects state."""
-    info = {name: value for aspect in reversed(_INFO) for name, value in aspects.get(aspect, {}).items() if value}
+    info = {name: value for aspect in reversed(PROFILES) for name, value in aspects.get(aspect, {}).items() if value}
     details = {label: info[name] for name, label in _DETAILS.items() if name in info}
 
     def related(stated: list[str], *relationships: str) -> list[Node]:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.governance.contacts import PROFILES
 from lakemark.catalog.governance.owners import GROUP, OWNERSHIP, USER, owners_in
 from lakemark.catalog.notifications.entities import standing_for
 from lakemark.model import urns
@@ -16,7 +17,6 @@ from lakemark.store.database import Connection
 
 # Narrower than the standard: nothing in it can begin a second address, a name or a header.
 _ADDRESS = re.compile(r"(?=.{3,254}\Z)[\w%+-]+(?:\.[\w%+'-]+)*@[a-z0-9-]+(?:\.[a-z0-9-]+)*", re.ASCII | re.IGNORECASE)
-_PROFILES = ("corpUserEditableInfo", "corpUserInfo", "corpGroupEditableInfo", "corpGroupInfo")
 _MEMBERSHIPS = {"groupMembership": "IsMemberOfGroup", "nativeGroupMembership": "IsMemberOfNativeGroup"}
 
 
@@ -67,8 +67,8 @@ def address_of(db: Connection, mode: LoginMode, recipient: str) -> str | None:
     node = nodes.by_urn(db, recipient)
     if node is not None and node.state == State.SOFT_DELETED:
         return None
-    held = aspects.of_nodes(db, [node.id], _PROFILES)[node.id] if node else {}
-    for change in (held[name].change for name in _PROFILES if name in held):
+    held = aspects.of_nodes(db, [node.id], PROFILES)[node.id] if node else {}
+    for change in (held[name].change for name in PROFILES if name in held):
         address = (change.decoded() or {}).get("email", "").strip()
         if is_address(address) and (
             mode is LoginMode.LOCAL or change.actor == recipient or _is_admin(db, change.actor)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, BadParameter, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url, segment
+from lakemark.cli.client import DEFAULT_URL, AsJson, Url, connect, segment
 from lakemark.cli.output import complain, print_json, print_table, say
 from lakemark.model.codec import Json
 
@@ -49,7 +49,7 @@ def _show_user(user: Json, as_json: bool) -> None:
 @users.command("me")
 def me(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Show whom the server takes you for."""
-    result = Client(url).get("/v1/me")
+    result = connect(url).api.get("/v1/me")
     if as_json:
         print_json(result)
     else:
@@ -60,7 +60,7 @@ def me(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
 @users.command("list")
 def list_users(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the accounts."""
-    result = Client(url).get("/v1/users")
+    result = connect(url).api.get("/v1/users")
     if as_json:
         print_json(result)
     else:
@@ -80,7 +80,7 @@ def add_user(
     """Create an account. Its password is asked for, or read from the standard input."""
     password = None if service or no_password else read_secret("Password")
     body = {"name": name, "password": password, "service": service, "admin": admin, "groups": group or []}
-    _show_user(Client(url).post("/v1/users", body), as_json)
+    _show_user(connect(url).api.post("/v1/users", body), as_json)
 
 
 @users.command("change")
@@ -97,7 +97,7 @@ def change_user(
     if group and no_groups:
         raise BadParameter("it contradicts --group", param_hint="--no-groups")
     body = {"admin": admin, "disabled": disabled, "groups": [] if no_groups else group or None}
-    _show_user(Client(url).patch(f"/v1/users/{segment(name)}", body), as_json)
+    _show_user(connect(url).api.patch(f"/v1/users/{segment(name)}", body), as_json)
 
 
 @users.command("password")
@@ -108,23 +108,23 @@ def set_password(
     """Set a password. To change your own, the old one is asked for, unless LAKEMARK_PASSWORD has it."""
     if name is None:
         old = os.environ.get("LAKEMARK_PASSWORD") or read_secret("Old password", is_new=False)
-        Client(url).post("/v1/me/password", {"old": old, "new": read_secret("New password")})
+        connect(url).api.post("/v1/me/password", {"old": old, "new": read_secret("New password")})
     else:
-        Client(url).patch(f"/v1/users/{segment(name)}", {"password": read_secret("New password")})
+        connect(url).api.patch(f"/v1/users/{segment(name)}", {"password": read_secret("New password")})
     say("Changed the password.")
 
 
 @users.command("delete")
 def delete_user(name: Name, url: Url = DEFAULT_URL) -> None:
     """Delete an account with its tokens."""
-    Client(url).delete(f"/v1/users/{segment(name)}")
+    connect(url).api.delete(f"/v1/users/{segment(name)}")
     say(f"Deleted the account {name}.")
 
 
 @users.command("groups")
 def list_groups(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the groups, with their members."""
-    result = Client(url).get("/v1/groups")
+    result = connect(url).api.get("/v1/groups")
     if as_json:
         print_json(result)
     else:
@@ -134,7 +134,7 @@ def list_groups(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
 @users.command("delete-group")
 def delete_group(name: Annotated[str, Argument(help="The group's name.")], url: Url = DEFAULT_URL) -> None:
     """Delete a group. Its members stay, and lose its roles."""
-    Client(url).delete(f"/v1/groups/{segment(name)}")
+    connect(url).api.delete(f"/v1/groups/{segment(name)}")
     say(f"Deleted the group {name}.")
 
 
@@ -154,7 +154,7 @@ def create_token(
     if days is not None and not math.isfinite(days):
         raise BadParameter("it is not a number of days", param_hint="--days")
     body = {"account": account, "label": label, "days": days, "catalogs": catalog or None}
-    result = Client(url).post("/v1/tokens", body)
+    result = connect(url).api.post("/v1/tokens", body)
     if as_json:
         print_json(result)
     else:
@@ -165,7 +165,7 @@ def create_token(
 @tokens.command("list")
 def list_tokens(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List your tokens; as an admin, everybody's."""
-    result = Client(url).get("/v1/tokens")
+    result = connect(url).api.get("/v1/tokens")
     if as_json:
         print_json(result)
     else:
@@ -184,5 +184,5 @@ def revoke_token(
     # It would go into a URL, and from there into logs.
     if id_.startswith("lm_"):
         raise BadParameter("that is the token itself; `lakemark token list` shows its id", param_hint="ID")
-    Client(url).delete(f"/v1/tokens/{segment(id_)}")
+    connect(url).api.delete(f"/v1/tokens/{segment(id_)}")
     say(f"Revoked the token {id_}.")

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.status import Status
 from typer import Argument, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Exit, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Exit, Url, connect
 from lakemark.cli.output import complain, counted, print_json, say
 from lakemark.cli.serve import Data, Database, KeyFile, Registries, Search
 from lakemark.model.dumps import Summary
@@ -168,7 +168,7 @@ def purge(
     if not yes:
         typer.confirm(f"{question}? This cannot be undone.", abort=True, err=True)
     with _working("Purging"):
-        result = Client(url).post("/v1/purge", {"urn": urn, "keep_current": keep_current, "before": before})
+        result = connect(url).api.post("/v1/purge", {"urn": urn, "keep_current": keep_current, "before": before})
     if as_json:
         print_json(result)
     else:

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 from typer import Argument, BadParameter, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Exit, Failed, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Exit, Failed, Url, connect
 from lakemark.cli.job_progress import progress_bar, wait_for
 from lakemark.cli.output import counted, print_json, print_table, say
-from lakemark.cli.queries import resolve
+from lakemark.client import Client
 from lakemark.model import limits, urns
 from lakemark.model.codec import Json
 
@@ -29,14 +29,14 @@ def classify(
     as_json: AsJson = False,
 ) -> None:
     """Look for personal data, and suggest tags for it. Nothing is tagged until `lakemark review` accepts them."""
-    client = Client(url)
-    urn = resolve(client, target) if target else urns.DEFAULT_METALAKE
+    client = connect(url)
+    urn = client.resolve(target) if target else urns.DEFAULT_METALAKE
     if (sample, on_crawl, region) != (None, None, None):
         if not target:
             raise BadParameter("name the source that --sample, --on-crawl and --region are for")
         given = {"sample": sample, "on_crawl": on_crawl, "region": region, "tag": tag if on_crawl else None}
-        client.post("/v1/classify/settings", {"system": urn, **given})
-    queued = client.post("/v1/classify", {"urn": urn, "tag": tag})
+        client.api.post("/v1/classify/settings", {"system": urn, **given})
+    queued = client.api.post("/v1/classify", {"urn": urn, "tag": tag})
     with progress_bar() as progress:
         job = wait_for(client, f"/v1/jobs/{queued['id']}", progress)
     if as_json:
@@ -44,7 +44,7 @@ def classify(
     if job["status"] == "failed":
         raise Failed(Exit.REFUSED, job["errors"][0]["message"])
     if not as_json:
-        found = Counter(one["kind"] for page in _pages(client, urn) for one in page)
+        found = Counter(one.kind for one in client.suggestions(urn))
         by_kind = ", ".join(f"{count:,} {kind}" for kind, count in found.most_common())
         say(f"{counted(found.total(), 'suggestion')} to review{f': {by_kind}' if found else ''}.")
         if found:
@@ -52,12 +52,7 @@ def classify(
 
 
 def _pages(client: Client, under: str | None) -> Iterator[list[Json]]:
-    cursor = None
-    while True:
-        page = client.get("/v1/suggestions", under=under, limit=limits.UPDATES, cursor=cursor)
-        yield page["suggestions"]
-        if not (cursor := page["cursor"]):
-            return
+    return (page["suggestions"] for page in client.api.pages("/v1/suggestions", under=under, limit=limits.UPDATES))
 
 
 def review(
@@ -75,8 +70,8 @@ def review(
     """List the suggested tags, sources first, or decide on them. --accept and --reject come before the others."""
     if accept_all and reject_all:
         raise BadParameter("give either --accept-all or --reject-all")
-    client, outcome = Client(url), Counter[str]()
-    under = resolve(client, target) if target else None
+    client, outcome = connect(url), Counter[str]()
+    under = client.resolve(target) if target else None
     pages = (
         [one for one in page if one["confidence"] >= at_least and (not kind or one["kind"] in kind)]
         for page in _pages(client, under)
@@ -86,11 +81,11 @@ def review(
         return print_json({"suggestions": listed[: limit or None]}) if as_json else _print_open(client, listed, limit)
     named = {"accept": accept or (), "reject": reject or ()}
     outcome.update(
-        client.post("/v1/suggestions", {n: [{"urn": resolve(client, c)} for c in own] for n, own in named.items()})
+        client.api.post("/v1/suggestions", {n: [{"urn": client.resolve(c)} for c in own] for n, own in named.items()})
     )
     for page in pages if accept_all or reject_all else ():
         chosen = [{"urn": one["urn"], "tag": one["tag"]} for one in page if one["may_decide"]]
-        outcome.update(client.post("/v1/suggestions", {"accept" if accept_all else "reject": chosen}))
+        outcome.update(client.api.post("/v1/suggestions", {"accept" if accept_all else "reject": chosen}))
     if as_json:
         return print_json(dict(outcome))
     covered = f", and lineage takes the tag to {outcome['covered']:,} more of them" if outcome["covered"] else ""
@@ -116,14 +111,14 @@ def _print_open(client: Client, listed: list[Json], limit: int) -> None:
     if 0 < limit < len(listed):
         say("There are more; --limit 0 lists all.", "dim")
     for name, noun in (("renames", "suspected rename"), ("duplicates", "possible duplicate")):
-        if total := client.get(f"/v1/{name}", limit=1)["total"]:
+        if total := client.api.get(f"/v1/{name}", limit=1)["total"]:
             say(f"Also to review: {counted(total, noun)}; see `lakemark {name}`.")
 
 
 @kinds.command("list")
 def list_(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the kinds that are looked for."""
-    found = Client(url).get("/v1/classify/kinds")
+    found = connect(url).api.get("/v1/classify/kinds")
     if as_json:
         return print_json(found)
     rows = [
@@ -145,12 +140,12 @@ def add(
 ) -> None:
     """Add a kind, or replace the one of that name."""
     kind = {"name": name, "tag": tag, "columns": column or [], "values": values, "number": number}
-    Client(url).post("/v1/classify/kinds", kind)
+    connect(url).api.post("/v1/classify/kinds", kind)
     say(f"`lakemark classify` now looks for {name} too.")
 
 
 @kinds.command()
 def remove(name: str, url: Url = DEFAULT_URL) -> None:
     """Stop looking for a kind. What it has tagged stays."""
-    Client(url).delete("/v1/classify/kinds", name=name)
+    connect(url).api.delete("/v1/classify/kinds", name=name)
     say(f"{name} is no longer looked for.")

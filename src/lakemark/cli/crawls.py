@@ -7,10 +7,12 @@ from urllib.parse import urlencode
 
 import typer
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Exit, Failed, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Exit, Failed, Url, connect
 from lakemark.cli.gate import FailOnOption, Format, FormatOption, report_for
 from lakemark.cli.job_progress import progress_bar, wait_for
 from lakemark.cli.output import complain, counted, print_json, say
+from lakemark.client import Client
+from lakemark.errors import NotFound
 from lakemark.model import limits
 from lakemark.model.codec import Json
 from lakemark.sources.registry import default_name, parse_url
@@ -42,12 +44,12 @@ def crawl(
     if every is not None and dry_run:
         raise typer.BadParameter("a dry run sets no schedule", param_hint="--every")
     output = report_for(dry_run, fail_on, format_, as_json)
-    seconds, client = _seconds(every), Client(url)
+    seconds, client = _seconds(every), connect(url)
     system = target if source is None else name or default_name(parse_url(source))
     if source is not None and not dry_run:
-        client.post("/v1/databases", {"url": source, "name": system, "instance": instance, "env": env})
+        client.api.post("/v1/databases", {"url": source, "name": system, "instance": instance, "env": env})
     if every is not None:
-        database = client.post("/v1/databases/schedule", {"system": system, "seconds": seconds})
+        database = client.api.post("/v1/databases/schedule", {"system": system, "seconds": seconds})
         if seconds is None:
             return print_json(database) if as_json else say(f"{database['name']} is not crawled on a schedule.")
     deleting = {"force": force, "confirms": confirm}
@@ -90,10 +92,10 @@ def _seconds(every: str | None) -> int | None:
 
 def _run(client: Client, request: Json) -> Json:
     try:
-        job = client.post("/v1/crawls", request)
-    except Failed as error:
-        if error.code == Exit.NOT_FOUND and request["url"]:
-            raise Failed(error.code, f"{error} to compare with; a dry run registers none, so give --name") from None
+        job = client.api.post("/v1/crawls", request)
+    except NotFound as error:
+        if request["url"]:
+            raise NotFound(f"{error} to compare with; a dry run registers none, so give --name") from None
         raise
     with progress_bar() as progress:
         return wait_for(client, f"/v1/jobs/{job['id']}", progress)

@@ -1,6 +1,5 @@
 """`lakemark export-csv`."""
 
-from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +9,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from typer import Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Exit, Failed, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Exit, Failed, Url, connect
 from lakemark.cli.output import counted, print_json, say
 from lakemark.formats.structure_export import RELATIONS_FILE, STRUCTURES_FILE, Structure, write_structures
 from lakemark.model import codec
-from lakemark.model.codec import Json
 
 
 def export_csv(
@@ -24,7 +22,7 @@ def export_csv(
     as_json: AsJson = False,
 ) -> None:
     """Write a system's structures as CSV files that `load` reads back unchanged."""
-    pages = _pages(Client(url), system)
+    pages = (page["structures"] for page in connect(url).api.pages("/v1/structures", system=system))
     # Asked for before the folder is made, so that a mistyped system leaves nothing behind.
     first = next(pages)
     structures = (codec.convert(one, Structure, "a structure") for page in chain([first], pages) for one in page)
@@ -42,12 +40,3 @@ def export_csv(
         return
     say(f"Wrote {counted(written.structures, 'structure')} to {files[0]}")
     say(f"Wrote {counted(written.relations, 'relation')} to {files[1]}")
-
-
-def _pages(client: Client, system: str) -> Iterator[list[Json]]:
-    cursor = None
-    while True:
-        page = client.get("/v1/structures", system=system, cursor=cursor)
-        yield page["structures"]
-        if not (cursor := page["cursor"]):
-            return

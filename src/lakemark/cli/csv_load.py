@@ -9,10 +9,12 @@ from msgspec import Struct
 from rich.progress import Progress
 from typer import Exit as Leave
 
-from lakemark.cli.client import Client, Exit, Failed
+from lakemark.cli.client import Exit, Failed
 from lakemark.cli.gate import Format, Report
 from lakemark.cli.job_progress import progress_bar, wait_for
 from lakemark.cli.output import complain, counted, print_json, say
+from lakemark.client import Client
+from lakemark.errors import NotFound
 from lakemark.formats.structure_csv import Part, check_header
 from lakemark.model.codec import Json
 from lakemark.model.verdicts import FailOn
@@ -64,7 +66,7 @@ def load_csv(client: Client, load: CsvLoad, output: Report) -> None:
 
 def _check_domain(client: Client, external_id: str) -> None:
     # The upload passes over an unknown domain, as Truedat does, which would hide a typing mistake.
-    domains = client.get("/api/domains")["data"]
+    domains = client.api.get("/api/domains")["data"]
     if all(domain["external_id"] != external_id for domain in domains):
         named = next((domain["external_id"] for domain in domains if domain["name"] == external_id), None)
         hint = f'; the one of that name has "{named}"' if named else ""
@@ -74,11 +76,9 @@ def _check_domain(client: Client, external_id: str) -> None:
 def _check_system(client: Client, system: str) -> None:
     # Asked apart from the upload, whose 404 comes only after all the bytes were sent.
     try:
-        client.get("/v1/structures", system=system)
-    except Failed as error:
-        if error.code != Exit.NOT_FOUND:
-            raise
-        raise Failed(error.code, f'there is no system "{system}"; add --create-system to create it') from None
+        client.api.get("/v1/structures", system=system)
+    except NotFound:
+        raise NotFound(f'there is no system "{system}"; add --create-system to create it') from None
 
 
 def _upload(client: Client, load: CsvLoad, progress: Progress) -> str:
@@ -99,7 +99,7 @@ def _upload(client: Client, load: CsvLoad, progress: Progress) -> str:
         # A dot is encoded too, or a system named ".." would be resolved as a step in the path.
         route = f"/api/systems/{quote(load.system, safe='').replace('.', '%2E')}/metadata"
         route += "?create_system=true" if load.create_system else ""
-        return client.upload(route, {name: value for name, value in form.items() if value is not None}, files)
+        return client.api.upload(route, {name: value for name, value in form.items() if value is not None}, files)
 
 
 def _print_errors(job: Json) -> None:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from rich.progress import Progress
 
-from lakemark.cli.client import Client, Exit, Failed
+from lakemark.cli.client import Exit, Failed
 from lakemark.cli.gate import Format, Report
 from lakemark.cli.job_progress import progress_bar, wait_for
 from lakemark.cli.output import complain, counted, print_json, say
+from lakemark.client import Client
 from lakemark.formats.dbt_files import FILES, MANIFEST, check_size, is_manifest
 from lakemark.model.codec import Json
 
@@ -63,7 +64,7 @@ def _upload(client: Client, manifest: Path, options: Json, progress: Progress) -
             except OSError as error:
                 raise Failed(Exit.REFUSED, f"cannot read {path}: {error.strerror}") from None
             files[name.removesuffix(".json")] = name, file
-        return client.upload("/v1/dbt", form, files)
+        return client.api.upload("/v1/dbt", form, files)
 
 
 def _print_outcome(job: Json, is_dry: bool) -> None:

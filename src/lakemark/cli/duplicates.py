@@ -4,22 +4,17 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Url, connect
 from lakemark.cli.output import complain, counted, print_json, print_table, say
-from lakemark.cli.queries import resolve
+from lakemark.client import Client
+from lakemark.client.paging import collected
 from lakemark.model.codec import Json
 
 Limit = Annotated[int, Option(min=0, help="How many to show; 0 for all.")]
-_PAGE = 1000
 
 
 def _listed(client: Client, name: str, limit: int) -> Json:
-    page = client.get(f"/v1/{name}", limit=min(limit or _PAGE, _PAGE))
-    found = page[name]
-    while page["cursor"] and (left := limit - len(found) if limit else _PAGE):
-        page = client.get(f"/v1/{name}", limit=min(left, _PAGE), cursor=page["cursor"])
-        found += page[name]
-    return {**page, name: found}
+    return collected(client.api.get, f"/v1/{name}", name, limit)
 
 
 def _place(entity: Json) -> str:
@@ -28,7 +23,7 @@ def _place(entity: Json) -> str:
 
 def duplicates(limit: Limit = 100, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the tables that may exist twice, after the schemas that hold them."""
-    result = _listed(Client(url), "duplicates", limit)
+    result = _listed(connect(url), "duplicates", limit)
     if as_json:
         return print_json(result)
     for pair in result["duplicates"]:
@@ -52,9 +47,9 @@ def merge(
     as_json: AsJson = False,
 ) -> None:
     """Make two tables, or two containers, one. Tags, owners, lineage and history are kept. It cannot be undone."""
-    client = Client(url)
-    request = {"keep": resolve(client, keep), "other": resolve(client, other), "dry_run": dry_run}
-    result = client.post("/v1/merge", request)
+    client = connect(url)
+    request = {"keep": client.resolve(keep), "other": client.resolve(other), "dry_run": dry_run}
+    result = client.api.post("/v1/merge", request)
     if as_json:
         return print_json(result)
     done = "Dry run, nothing stored. It would merge" if dry_run else "Merged"
@@ -83,9 +78,9 @@ def renames(
     """List the suspected renames, whose tags have carried over, or decide on one."""
     if confirm and reject:
         raise BadParameter("give either --confirm or --reject")
-    client = Client(url)
+    client = connect(url)
     if target := confirm or reject:
-        result = client.post("/v1/renames", {"urn": resolve(client, target), "renamed": bool(confirm)})
+        result = client.api.post("/v1/renames", {"urn": client.resolve(target), "renamed": bool(confirm)})
     else:
         result = _listed(client, "renames", limit)
     if as_json:

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Url, connect
 from lakemark.cli.output import print_json, say
-from lakemark.cli.queries import Target, resolve
+from lakemark.cli.queries import Target
+from lakemark.client.paging import collected
 from lakemark.model import urns
 from lakemark.model.codec import Json
 
@@ -21,14 +22,8 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """Show what happened to an entity, newest first."""
-    client = Client(url)
-    asked = {"urn": resolve(client, target), "limit": min(limit or _PAGE, _PAGE)}
-    page = client.get("/v1/history", **asked)
-    steps = page["steps"]
-    while page["cursor"] and not 0 < limit <= len(steps):
-        page = client.get("/v1/history", **asked, cursor=page["cursor"])
-        steps += page["steps"]
-    steps = steps[: limit or None]
+    client = connect(url)
+    steps = collected(client.api.get, "/v1/history", "steps", limit, _PAGE, urn=client.resolve(target))["steps"]
     if as_json:
         print_json({"steps": steps})
         return
@@ -48,15 +43,11 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show what differs between two moments."""
-    client = Client(url)
-    urn = under and resolve(client, under)
-    result = page = client.get("/v1/diff", **{"from": start}, to=to, urn=urn, limit=_PAGE)
-    while page["cursor"]:
-        ends = {end: result[end] for end in ("from", "to")}
-        page = client.get("/v1/diff", **ends, urn=urn, limit=_PAGE, cursor=page["cursor"])
-        result["entities"] += page["entities"]
+    client = connect(url)
+    urn = under and client.resolve(under)
+    result = collected(client.api.get, "/v1/diff", "entities", 0, _PAGE, **{"from": start}, to=to, urn=urn)
     if as_json:
-        print_json({**result, "cursor": None})
+        print_json(result)
         return
     for entity in result["entities"]:
         say(f"{'.'.join(entity['path'][1:] or entity['path'])} ({entity['kind']}) {entity['change']}", "bold")

@@ -2,9 +2,9 @@
 
 import msgspec
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Url, connect
 from lakemark.cli.output import complain, counted, print_json, print_table, say
-from lakemark.cli.queries import AsOf, Target, resolve
+from lakemark.cli.queries import AsOf, Target
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.verdicts import Dependent
@@ -12,8 +12,8 @@ from lakemark.model.verdicts import Dependent
 
 def impact(target: Target, as_of: AsOf = None, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List what lies downstream of a table or column, and its owners with their addresses."""
-    client = Client(url)
-    found = client.get("/v1/impact", urn=resolve(client, target), as_of=as_of)
+    client = connect(url)
+    found = client.api.get("/v1/impact", urn=client.resolve(target), as_of=as_of)
     if as_json:
         print_json(found)
     elif found["dependents"]:

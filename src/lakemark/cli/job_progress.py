@@ -3,8 +3,7 @@
 from rich.console import Console
 from rich.progress import Progress
 
-from lakemark.cli.client import Client, Failed
-from lakemark.cli.output import complain
+from lakemark.client import Client
 from lakemark.model.codec import Json
 
 
@@ -15,13 +14,8 @@ def progress_bar() -> Progress:
 
 def wait_for(client: Client, location: str, progress: Progress) -> Json:
     task = progress.add_task("Queued", total=1)
-    while True:
-        try:
-            job: Json = client.get(location, wait=1)
-        except Failed as error:
-            raise Failed(error.code, f"{error} The job was accepted, and {location} has the outcome.") from None
-        if job["status"] in ("succeeded", "failed"):
-            for warning in job.get("warnings", ()):
-                complain(f"warning: {warning}")
-            return job
+
+    def show(job: Json) -> None:
         progress.update(task, completed=job["progress"], description=(job["stage"] or job["status"]).capitalize())
+
+    return client.api.wait(location, show)

@@ -12,11 +12,12 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from typer import Argument, BadParameter, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Failed, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Url, connect
 from lakemark.cli.csv_load import CsvLoad, load_csv
 from lakemark.cli.dbt_load import load_dbt, manifest_at
 from lakemark.cli.gate import FailOnOption, Format, FormatOption, Report, report_for
 from lakemark.cli.output import counted, print_json, print_table, say
+from lakemark.client import Client
 from lakemark.formats.datahub_files import data_files, read_file
 from lakemark.formats.structure_csv import Part
 from lakemark.model import codec, limits, sources, writes
@@ -80,7 +81,7 @@ def load(
         if len(paths) > 1:
             raise BadParameter(f"a dbt project loads by itself, with the files beside it: lakemark load {manifest}")
         options = {"system": system, "project": project, "dry_run": dry_run, "force": force}
-        load_dbt(Client(url), manifest, options, output)
+        load_dbt(connect(url), manifest, options, output)
         return
     if project or force:
         raise BadParameter("it is for a dbt project", param_hint="--project" if project else "--force")
@@ -89,7 +90,7 @@ def load(
             raise BadParameter(f"a CSV file loads into a system: lakemark load --system NAME {sheet}")
         if given := [name for name, value in csv_only.items() if value]:
             raise BadParameter("it is for CSV files, which need --system NAME", param_hint=given[0])
-        _load_json(Client(url), data_files(paths), run, dry_run, output)
+        _load_json(connect(url), data_files(paths), run, dry_run, output)
         return
     if not system.strip():
         raise BadParameter("it is empty", param_hint="--system")
@@ -99,7 +100,7 @@ def load(
         raise BadParameter("--system takes one CSV file of structures; give the others with --fields and --relations")
     parts: dict[Part, Path | None] = {"structures": paths[0], "fields": fields, "relations": relations}
     files = {part: path for part, path in parts.items() if path}
-    load_csv(Client(url), CsvLoad(system, files, encoding or "utf-8", domain, merge, dry_run, create_system), output)
+    load_csv(connect(url), CsvLoad(system, files, encoding or "utf-8", domain, merge, dry_run, create_system), output)
 
 
 def _load_json(client: Client, files: list[Path], run: str | None, dry_run: bool, output: Report) -> None:
@@ -124,7 +125,7 @@ def _load_json(client: Client, files: list[Path], run: str | None, dry_run: bool
                 skipped.update({(s["kind"], s["aspect"]): s["count"] for s in result["skipped"]})
                 progress.advance(task, len(batch))
         # A search returns only once the index holds everything before it.
-        client.get("/v1/search", limit=0, facet="")
+        client.api.get("/v1/search", limit=0, facet="")
     rows = [(kind, aspect, count) for (kind, aspect), count in sorted(skipped.items())]
     if dry_run and not totals.total():
         raise nothing_to_check("the registry has none of the files' aspects")
@@ -190,9 +191,9 @@ def _item(proposal: Proposal) -> Json:
 def _send(client: Client, file: Path, batch: list[Proposal], run: str, dry_run: bool, stored: int) -> Json:
     body = {"writes": list(map(_item, batch)), "run": run, "ingestion": True, "skip_unknown": True, "dry_run": dry_run}
     try:
-        result: Json = client.post("/v1/write", body)
-    except Failed as error:
+        result: Json = client.api.post("/v1/write", body)
+    except LakemarkError as error:
         place = f"{file}, in the batch that begins at record {batch[0].number}"
         kept = f" Before it, run {run} changed {counted(stored, 'aspect')}." if stored and not dry_run else ""
-        raise Failed(error.code, f"{place}: {error}{kept}") from None
+        raise type(error)(f"{place}: {error}{kept}") from None
     return result

@@ -12,6 +12,7 @@ from lakemark.cli import (
     classification,
     crawls,
     csv_export,
+    curation,
     duplicates,
     history,
     impact,
@@ -25,9 +26,10 @@ from lakemark.cli import (
     sources,
     tags,
 )
-from lakemark.cli.client import Exit, Failed
+from lakemark.cli.client import Exit, Failed, failure_of
 from lakemark.cli.output import complain
-from lakemark.model.errors import LakemarkError, SetupError, Unavailable
+from lakemark.errors import AmbiguousName, UnknownName
+from lakemark.model.errors import LakemarkError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -43,6 +45,8 @@ for command in (
     resolve.resolve,
     tags.tag,
     tags.block,
+    curation.describe,
+    curation.owner,
     quality.expect,
     quality.deprecate,
     notifications.watch,
@@ -96,12 +100,16 @@ def _options(
 def main() -> None:
     try:
         app(prog_name="lakemark")
-    except Failed as error:
-        complain(str(error))
-        sys.exit(error.code)
-    except Unavailable as error:
-        complain(str(error))
-        sys.exit(Exit.UNAVAILABLE)
-    except LakemarkError as error:
-        complain(str(error))
-        sys.exit(Exit.SETUP if isinstance(error, SetupError) else Exit.REFUSED)
+    except AmbiguousName as error:
+        _give_up(Exit.REFUSED, f'several entities are called "{error.name}":', *(f"  {u}" for u in error.candidates))
+    except UnknownName as error:
+        _give_up(Exit.NOT_FOUND, f'nothing is called "{error.name}"', *(f"  perhaps {u}" for u in error.candidates))
+    except (Failed, LakemarkError) as error:
+        failure = error if isinstance(error, Failed) else failure_of(error)
+        _give_up(failure.code, str(failure))
+
+
+def _give_up(code: Exit, *lines: str) -> None:
+    for line in lines:
+        complain(line)
+    sys.exit(code)

@@ -6,9 +6,9 @@ import typer
 from typer import Argument, Option
 
 from lakemark.cli.accounts import read_secret
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Exit, Failed, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Exit, Failed, Url, connect
 from lakemark.cli.output import counted, print_json, print_table, say
-from lakemark.cli.queries import Target, resolve
+from lakemark.cli.queries import Target
 
 channels = typer.Typer(name="channel", help="Set up mail and chat.", no_args_is_help=True)
 Name = Annotated[str, Argument(help="The channel's name.")]
@@ -19,11 +19,11 @@ def watch(
     url: Url = DEFAULT_URL,
 ) -> None:
     """Be told when an entity, or anything in it, breaks."""
-    client = Client(url)
+    client = connect(url)
     if target is not None:
-        client.post("/v1/watches", {"urn": resolve(client, target)})
+        client.api.post("/v1/watches", {"urn": client.resolve(target)})
         say(f"You watch {target}.")
-    elif found := client.get("/v1/watches")["watches"]:
+    elif found := client.api.get("/v1/watches")["watches"]:
         print_table(("NAME", "KIND", "URN"), [(one["name"], one["kind"], one["urn"]) for one in found])
     else:
         say("You watch nothing.")
@@ -31,8 +31,8 @@ def watch(
 
 def unwatch(target: Target, url: Url = DEFAULT_URL) -> None:
     """Stop watching an entity."""
-    client = Client(url)
-    client.delete("/v1/watches", urn=resolve(client, target))
+    client = connect(url)
+    client.api.delete("/v1/watches", urn=client.resolve(target))
     say(f"You do not watch {target}.")
 
 
@@ -45,12 +45,12 @@ def inbox(
     as_json: AsJson = False,
 ) -> None:
     """Show your unread messages."""
-    client = Client(url)
+    client = connect(url)
     if mail is not None:
-        client.post("/v1/inbox/mail", {"wanted": mail})
+        client.api.post("/v1/inbox/mail", {"wanted": mail})
         say(f"Your mail is turned {'on' if mail else 'off'}.")
         return
-    page = client.get("/v1/inbox", unread=not all_, limit=limit)
+    page = client.api.get("/v1/inbox", unread=not all_, limit=limit)
     if as_json:
         print_json(page)
     else:
@@ -62,7 +62,7 @@ def inbox(
                 say(f"  This reaches {', '.join(names)}{' and others' * bool(message['more_affected'])}")
         say(f"{counted(page['unread'], 'unread message')}.")
     if mark_read:
-        client.post("/v1/inbox/read", {"ids": [message["id"] for message in page["messages"]]})
+        client.api.post("/v1/inbox/read", {"ids": [message["id"] for message in page["messages"]]})
 
 
 @channels.command("set")
@@ -74,14 +74,14 @@ def set_(
 ) -> None:
     """Add a channel, or replace its settings. Its Apprise URL is asked for, or read from the standard input."""
     body = {"name": name, "url": read_secret("Apprise URL", is_new=False), "reader": reader, "link": link}
-    made = Client(url).post("/v1/channels", body)
+    made = connect(url).api.post("/v1/channels", body)
     say(f"{name} sends {made['kind']} through {made['service']}")
 
 
 @channels.command("list")
 def list_(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the channels, with their backlogs."""
-    found = Client(url).get("/v1/channels")["channels"]
+    found = connect(url).api.get("/v1/channels")["channels"]
     if as_json:
         print_json(found)
     else:
@@ -96,7 +96,7 @@ def test(
     url: Url = DEFAULT_URL,
 ) -> None:
     """Send a test message."""
-    if error := Client(url).post("/v1/channels/test", {"name": name, "to": to})["error"]:
+    if error := connect(url).api.post("/v1/channels/test", {"name": name, "to": to})["error"]:
         raise Failed(Exit.UNAVAILABLE, error)
     say("The test message was sent.")
 
@@ -104,5 +104,5 @@ def test(
 @channels.command("remove")
 def remove(name: Name, url: Url = DEFAULT_URL) -> None:
     """Delete a channel, with the messages that it has not delivered."""
-    Client(url).delete("/v1/channels", name=name)
+    connect(url).api.delete("/v1/channels", name=name)
     say(f"{name} is deleted.")

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 from typer import Argument, BadParameter, Option
 
-from lakemark.cli.client import DEFAULT_URL, Client, Url
+from lakemark.cli.client import DEFAULT_URL, Url, connect
 from lakemark.cli.output import say
-from lakemark.cli.queries import Target, resolve
+from lakemark.cli.queries import Target
 
 incidents = typer.Typer(name="incident", help="Raise and resolve incidents.", no_args_is_help=True)
 
@@ -20,12 +20,7 @@ def raise_(
     url: Url = DEFAULT_URL,
 ) -> None:
     """Mark an entity as failing until the incident is resolved, and print the incident's URN."""
-    client = Client(url)
-    say(
-        client.post("/v1/incidents", {"urn": resolve(client, target), "title": title, "description": description})[
-            "urn"
-        ]
-    )
+    say(connect(url).raise_incident(target, title, description))
 
 
 @incidents.command("resolve")
@@ -35,7 +30,7 @@ def resolve_(
     url: Url = DEFAULT_URL,
 ) -> None:
     """End an incident."""
-    Client(url).post("/v1/incidents/resolve", {"urn": incident, "message": message})
+    connect(url).resolve_incident(incident, message)
     say("The incident is resolved.")
 
 
@@ -48,8 +43,8 @@ def expect(
     """Expect a table to be updated regularly. It is failing while it is overdue."""
     if undo == (hours is not None):
         raise BadParameter("give either --hours or --undo")
-    client = Client(url)
-    client.post("/v1/freshness", {"urn": resolve(client, target), "hours": hours})
+    client = connect(url)
+    client.api.post("/v1/freshness", {"urn": client.resolve(target), "hours": hours})
     say(f"No update of {target} is expected." if undo else f"{target} is expected to be updated every {hours} h.")
 
 
@@ -62,7 +57,7 @@ def deprecate(
     url: Url = DEFAULT_URL,
 ) -> None:
     """Tell people to stop using an entity."""
-    client = Client(url)
-    named = {"urn": resolve(client, target), "replacement": replacement and resolve(client, replacement)}
-    client.post("/v1/deprecation", {**named, "deprecated": not undo, "note": note, "ends": ends})
+    client = connect(url)
+    named = {"urn": client.resolve(target), "replacement": replacement and client.resolve(replacement)}
+    client.api.post("/v1/deprecation", {**named, "deprecated": not undo, "note": note, "ends": ends})
     say(f"{target} is {'no longer ' if undo else ''}deprecated.")

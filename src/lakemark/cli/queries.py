@@ -3,18 +3,17 @@
 import time
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Exit, Failed, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Exit, Failed, Url, connect, failure_of
 from lakemark.cli.entity_view import print_entity
 from lakemark.cli.output import complain, counted, plain, print_json, print_table, say
-from lakemark.model import limits, urns
+from lakemark.client import paging
+from lakemark.errors import Overloaded, Unavailable
 from lakemark.model.codec import Json
 
 Target = Annotated[str, Argument(help="A URN, or a name that only one entity has; TABLE.COLUMN for a column.")]
 AsOf = Annotated[str | None, Option(help="A revision, or an ISO 8601 time.")]
-_PAGE = 1000
 
 
 def search(
@@ -28,15 +27,12 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find tables, columns and anything else. Exits with 1 if nothing matches."""
-    client = Client(url)
+    client = connect(url)
     asked = {"q": " ".join(query or ()), "kind": kind, "tag": tag, "filter": filter_, "sort": sort}
-    result = page = client.get("/v1/search", **asked, limit=min(limit or _PAGE, _PAGE))
+    result = paging.collected(client.api.get, "/v1/search", "hits", limit, **asked)
     hits = result["hits"]
-    while page["cursor"] and (left := (limit or page["total"]) - len(hits)) > 0:
-        page = client.get("/v1/search", **asked, limit=min(left, _PAGE), cursor=page["cursor"])
-        hits += page["hits"]
     if as_json:
-        print_json({**result, "cursor": page["cursor"]})
+        print_json(result)
     elif hits:
         rows = ((hit["name"], hit["kind"], " > ".join(hit["path"][1:-1]), hit["urn"]) for hit in hits)
         print_table(("NAME", "KIND", "IN", "URN"), rows)
@@ -48,32 +44,6 @@ def search(
         raise Failed(Exit.NOT_FOUND, "nothing matches")
 
 
-def resolve(client: Client, target: str) -> str:
-    if target.startswith("urn:"):
-        return target
-    # What has been soft-deleted or dropped still has a past.
-    for removed in (False, True):
-        hits = client.get("/v1/search", q=target, limit=100, facet="", removed=removed)["hits"]
-        if named := [hit for hit in hits if target.casefold() in _spellings(hit)]:
-            break
-    found = [hit for hit in named if hit["kind"] != urns.COLUMN] or named
-    if len(found) == 1:
-        return str(found[0]["urn"])
-    complain(f'several entities are called "{target}":' if found else f'nothing is called "{target}"')
-    for hit in found or hits[:5]:
-        complain(f"  {'' if found else 'perhaps '}{hit['urn']}")
-    raise typer.Exit(Exit.REFUSED if found else Exit.NOT_FOUND)
-
-
-def _spellings(hit: Json) -> set[str]:
-    """Each dotted tail of the path, and of the name inside the URN."""
-    owner, column = urns.split_column(hit["urn"]) or (hit["urn"], None)
-    key = urns.tuple_parts(urns.split(owner)[1]) or []
-    wholes = [".".join(hit["path"]), *(f"{part}.{hit['name']}" if column else part for part in key[1:2])]
-    parts = [whole.casefold().split(".") for whole in wholes]
-    return {".".join(steps[start:]) for steps in parts for start in range(len(steps))}
-
-
 def get(
     target: Target,
     aspect: Annotated[list[str] | None, Option(help="Print only this aspect, as JSON.")] = None,
@@ -82,13 +52,13 @@ def get(
     as_json: AsJson = False,
 ) -> None:
     """Show an entity."""
-    client = Client(url)
-    entity = client.get("/v1/entity", urn=resolve(client, target), as_of=as_of)
+    client = connect(url)
+    entity = client.api.get("/v1/entity", urn=client.resolve(target), as_of=as_of)
     if aspect:
         for name in set(aspect) - entity["aspects"].keys():
             raise Failed(Exit.NOT_FOUND, f"it has no aspect {name}; it has {', '.join(entity['aspects'])}")
         entity["aspects"] = {name: entity["aspects"][name] for name in aspect}
-    elif as_of is None and _says_anything(health := client.get("/v1/quality", urn=entity["urn"])):
+    elif as_of is None and _says_anything(health := client.api.get("/v1/quality", urn=entity["urn"])):
         entity["quality"] = health
     if as_json or aspect:
         print_json(entity if as_json else entity["aspects"])
@@ -109,8 +79,8 @@ def lineage(
     as_json: AsJson = False,
 ) -> None:
     """List where a table or column comes from, or where it flows."""
-    client = Client(url)
-    graph = client.get("/v1/lineage", urn=resolve(client, target), direction=direction, depth=depth, as_of=as_of)
+    client = connect(url)
+    graph = client.api.get("/v1/lineage", urn=client.resolve(target), direction=direction, depth=depth, as_of=as_of)
     if as_json:
         print_json(graph)
     elif graph["nodes"]:
@@ -130,23 +100,21 @@ def changes(
     as_json: Annotated[bool, Option("--json", help="Print a JSON object to a line.")] = False,
 ) -> None:
     """Show the change log."""
-    client = Client(url)
-    head = client.get("/v1/index")["head"]
+    client = connect(url)
+    head = client.api.get("/v1/index")["head"]
     position: int = after if after is not None else max(head - limit, 0) if limit else 0
     last = min(head, position + limit) if limit else head
-    while follow or position < last:
-        size, wait = (_PAGE, limits.POLL_SECONDS) if follow else (min(last - position, _PAGE), 0)
+    while True:
         try:
-            page = client.get("/v1/changes", after=position, limit=size, wait=wait)
-        except Failed as error:
-            if not (follow and error.code is Exit.UNAVAILABLE):
+            for change in paging.changes(client.api.get, position, None if follow else last):
+                position = change["revision"]
+                if as_json:
+                    print_json(change, indent=None)
+                else:
+                    print(plain("{revision:>8}  {time}  {type:6}  {aspect:28}  {urn}".format(**change)), flush=True)
+            return
+        except (Unavailable, Overloaded) as error:
+            if not follow:
                 raise
-            complain(f"{error} Trying again.")
+            complain(f"{failure_of(error)} Trying again.")
             time.sleep(2)
-            continue
-        position = page["until"]
-        for change in page["changes"]:
-            if as_json:
-                print_json(change, indent=None)
-            else:
-                print(plain("{revision:>8}  {time}  {type:6}  {aspect:28}  {urn}".format(**change)), flush=True)

@@ -12,8 +12,9 @@ from typing import Annotated
 import typer
 from msgspec import Struct
 
-from lakemark.cli.client import HOW_TO_LOG_IN, Exit, Failed, credentials, segment
+from lakemark.cli.client import Exit, Failed, segment
 from lakemark.cli.output import complain
+from lakemark.client.credentials import HOW_TO_LOG_IN, credentials
 from lakemark.formats.job_config import SeaTunnelJob
 from lakemark.model import codec
 from lakemark.model.errors import Invalid, clip

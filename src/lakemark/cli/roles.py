@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument, BadParameter, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url, segment
+from lakemark.cli.client import DEFAULT_URL, AsJson, Url, connect, segment
 from lakemark.cli.output import print_json, print_table, say
-from lakemark.cli.queries import resolve
 from lakemark.model import urns
 from lakemark.model.access import Effect
 from lakemark.model.codec import Json
@@ -48,7 +47,7 @@ def _show_one(role: Json, as_json: bool) -> None:
 @roles.command("list")
 def list_roles(metalake: Metalake = "default", url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the roles, with their holders and grants."""
-    result = Client(url).get("/v1/roles", metalake=metalake)
+    result = connect(url).api.get("/v1/roles", metalake=metalake)
     if as_json:
         print_json(result)
     else:
@@ -66,7 +65,7 @@ def create_role(
 ) -> None:
     """Create a role, and give it to users and groups."""
     body = {"name": name, "metalake": metalake, "users": user or [], "groups": group or []}
-    _show_one(Client(url).post("/v1/roles", body), as_json)
+    _show_one(connect(url).api.post("/v1/roles", body), as_json)
 
 
 def _grants_command(verb: str, text: str) -> None:
@@ -84,13 +83,13 @@ def _grants_command(verb: str, text: str) -> None:
     ) -> None:
         if (on is not None) + (tag is not None) + everything != 1:
             raise BadParameter("give one of --on, --tag and --all")
-        client = Client(url)
+        client = connect(url)
         if tag is not None:
             target = {"tag": tag}
         else:
-            target = {"urn": urns.make("metalake", metalake) if on is None else resolve(client, on)}
+            target = {"urn": urns.make("metalake", metalake) if on is None else client.resolve(on)}
         grants = [{"privilege": privilege.lower(), "effect": effect, **target} for privilege in privileges]
-        _show_one(client.patch(f"/v1/roles/{segment(name)}", {"metalake": metalake, verb: grants}), as_json)
+        _show_one(client.api.patch(f"/v1/roles/{segment(name)}", {"metalake": metalake, verb: grants}), as_json)
 
 
 def _holders_command(command: str, verb: str, text: str) -> None:
@@ -106,7 +105,7 @@ def _holders_command(command: str, verb: str, text: str) -> None:
         if not (user or group):
             raise BadParameter("give --user or --group")
         body = {"metalake": metalake, f"{verb}_users": user or [], f"{verb}_groups": group or []}
-        _show_one(Client(url).patch(f"/v1/roles/{segment(name)}", body), as_json)
+        _show_one(connect(url).api.patch(f"/v1/roles/{segment(name)}", body), as_json)
 
 
 _grants_command("grant", "Add grants to a role.")
@@ -118,5 +117,5 @@ _holders_command("take", "remove", "Take a role away from users and groups.")
 @roles.command("delete")
 def delete_role(name: Name, metalake: Metalake = "default", url: Url = DEFAULT_URL) -> None:
     """Delete a role with its grants."""
-    Client(url).delete(f"/v1/roles/{segment(name)}", metalake=metalake)
+    connect(url).api.delete(f"/v1/roles/{segment(name)}", metalake=metalake)
     say(f"Deleted the role {name}.")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 from rich.console import Console
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Url, connect
 from lakemark.cli.output import counted, print_json, say
 from lakemark.server import logs
 from lakemark.server.settings import Settings
@@ -146,7 +146,7 @@ def worker(
 def reindex(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Rebuild the search index, while the server keeps answering."""
     with Console(stderr=True).status("Rebuilding the search index"):
-        result = Client(url).post("/v1/reindex")
+        result = connect(url).api.post("/v1/reindex")
     if as_json:
         print_json(result)
     else:
@@ -155,7 +155,7 @@ def reindex(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
 
 def rotate_key(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Seal every secret with a new key."""
-    result = Client(url).post("/v1/secrets/rotate")
+    result = connect(url).api.post("/v1/secrets/rotate")
     if as_json:
         print_json(result)
     else:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, BadParameter, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Url, connect
 from lakemark.cli.crawls import PASSWORD_VARIABLE, with_password
 from lakemark.cli.output import counted, print_json, say
 from lakemark.model.codec import Json
@@ -35,7 +35,7 @@ def _show(source: Json, as_json: bool) -> None:
 @sources.command()
 def show(name: Name, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Show a source's connection, schedule and other names."""
-    _show(Client(url).get("/v1/databases", system=name), as_json)
+    _show(connect(url).api.get("/v1/databases", system=name), as_json)
 
 
 @sources.command()
@@ -63,7 +63,7 @@ def edit(
         "add": {"servers": add_server or [], "instances": add_instance or []},
         "remove": {"servers": remove_server or [], "instances": remove_instance or []},
     }
-    _show(Client(url).patch("/v1/databases", request), as_json)
+    _show(connect(url).api.patch("/v1/databases", request), as_json)
 
 
 @sources.command()
@@ -78,7 +78,7 @@ def remove(
     if delete_tables and not yes:
         question = f"Delete {name} and its tables, with their descriptions, tags and lineage? This cannot be undone."
         typer.confirm(question, abort=True, err=True)
-    removal = Client(url).delete("/v1/databases", system=name, delete_tables=delete_tables)
+    removal = connect(url).api.delete("/v1/databases", system=name, delete_tables=delete_tables)
     if as_json:
         return print_json(removal)
     if removal["had_connection"]:

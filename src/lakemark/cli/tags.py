@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
+import msgspec
 from typer import Argument, BadParameter, Option
 
-from lakemark.cli.client import DEFAULT_URL, AsJson, Client, Url
+from lakemark.cli.client import DEFAULT_URL, AsJson, Url, connect
 from lakemark.cli.output import complain, print_json, print_table, say
-from lakemark.cli.queries import AsOf, Target, resolve
+from lakemark.cli.queries import AsOf, Target
 from lakemark.model import urns
 
 
@@ -26,22 +27,21 @@ def tag(
         raise BadParameter("the past cannot be changed", param_hint="--as-of")
     if propagate is not None and not add:
         raise BadParameter("name the tags that it is meant for", param_hint="--propagate")
-    client = Client(url)
-    urn = resolve(client, target)
+    client = connect(url)
     if add or remove:
-        result = client.post("/v1/tags", {"urn": urn, "add": add or [], "remove": remove or [], "propagate": propagate})
+        found = client.tag(target, *(add or ()), remove=remove or (), propagate=propagate)
     else:
-        result = client.get("/v1/tags", urn=urn, as_of=as_of)
+        found = client.tags(target, as_of=as_of)
     if as_json:
-        print_json(result)
-    elif result["tags"]:
-        rows = ((one["name"], one["origin"], " > ".join(map(urns.label, one["via"]))) for one in result["tags"])
+        print_json({"tags": msgspec.to_builtins(found)})
+    elif found:
+        rows = ((one.name, one.origin, " > ".join(map(urns.label, one.via))) for one in found)
         print_table(("TAG", "ORIGIN", "FROM"), rows)
     else:
         say("It has no tags.")
-    for kept in result["tags"]:
-        if kept["via"] and kept["name"] in (remove or ()):
-            complain(f"{kept['name']} still applies, as it comes from {kept['via'][0]}")
+    for kept in found:
+        if kept.via and kept.name in (remove or ()):
+            complain(f"{kept.name} still applies, as it comes from {kept.via[0]}")
 
 
 def block(
@@ -52,7 +52,7 @@ def block(
     url: Url = DEFAULT_URL,
 ) -> None:
     """Stop tags from flowing along one lineage edge."""
-    client = Client(url)
-    ends = {"upstream": resolve(client, upstream), "downstream": resolve(client, downstream)}
-    client.post("/v1/tags/blocks", {**ends, "blocked": not undo, "reason": reason})
+    client = connect(url)
+    ends = {"upstream": client.resolve(upstream), "downstream": client.resolve(downstream)}
+    client.api.post("/v1/tags/blocks", {**ends, "blocked": not undo, "reason": reason})
     say(f"Tags {'flow' if undo else 'no longer flow'} from {upstream} to {downstream}.")

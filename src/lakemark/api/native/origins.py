@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from lakemark.api.call import Call, Text
 from lakemark.api.native.shapes import problems
 from lakemark.catalog.assets import descriptions, origins
+from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.origins import Origin, Subject
 from lakemark.catalog.core.snapshot import Transaction
 
@@ -21,6 +22,10 @@ class Reversion(Struct, forbid_unknown_fields=True):
     urn: Text
     subject: Subject
     target: Annotated[Text | None, Meta(description="The URN of the tag, term or owner to bring back.")] = None
+
+
+class Description(Struct):
+    description: str
 
 
 class DescriptionEdit(Struct, forbid_unknown_fields=True):
@@ -47,6 +52,14 @@ async def revert(request: Call) -> OriginList:
     return await request.catalog.write(request.caller, work)
 
 
+@get("/v1/description", responses=problems(404))
+async def description(request: Call, urn: FromQuery[str]) -> Description:
+    """The description that shows for an entity or a column, whoever wrote it."""
+    return await request.catalog.read(
+        request.caller, lambda one: Description(cards(one, [one.named(urn)])[0].description)
+    )
+
+
 @post("/v1/description", status_code=204, responses=problems(404, 409), body=DescriptionEdit)
 async def describe(request: Call) -> None:
     """Describe an entity or a column as a person. Sending the text that shows changes nothing."""
@@ -57,4 +70,4 @@ async def describe(request: Call) -> None:
     )
 
 
-ROUTES = [list_origins, revert, describe]
+ROUTES = [list_origins, revert, description, describe]

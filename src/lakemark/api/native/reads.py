@@ -6,7 +6,7 @@ from litestar import get
 from litestar.params import FromQuery, QueryParameter
 
 from lakemark.api.call import Call
-from lakemark.api.native.shapes import ChangePage, EntityView, Hit, SearchResult, problems
+from lakemark.api.native.shapes import ChangePage, EntityView, Hit, NameMatches, SearchResult, problems
 from lakemark.catalog.core.entities import assemble
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
@@ -15,7 +15,7 @@ from lakemark.formats.change_views import raw_json, view_of
 from lakemark.model import limits
 from lakemark.model.errors import Invalid, clip
 from lakemark.model.queries import Criterion, Filter, Search, SortKey
-from lakemark.model.records import Lineage, State
+from lakemark.model.records import Lineage, Node, State
 
 _FACETS = ["kind", "platform", "tags", "glossaryTerms", "domains", "owners"]
 AsOf = Annotated[str | None, QueryParameter(description="A revision, or an ISO 8601 time.")]
@@ -34,6 +34,7 @@ async def search(
     facet: Annotated[list[str] | None, QueryParameter(description="Fields to count by; empty for none.")] = None,
     sort: Annotated[list[str] | None, QueryParameter(description="Fields; a leading - reverses one.")] = None,
     removed: Annotated[bool, QueryParameter(description="Include soft-deleted entities.")] = False,
+    strict: Annotated[bool, QueryParameter(description="Never loosen a query that finds too little.")] = False,
     limit: Annotated[int, QueryParameter(ge=0, le=limits.PAGE_SIZE)] = 20,
     cursor: Annotated[str | None, QueryParameter(description="From the page before.")] = None,
 ) -> SearchResult:
@@ -47,11 +48,23 @@ async def search(
         tuple(SortKey(key.lstrip("-"), key.startswith("-")) for key in _names(sort)),
         tuple(_FACETS if facet is None else _names(facet)),
         include_removed=removed,
-        is_lenient=True,
+        is_lenient=not strict,
     )
     page = await request.catalog.search.page(request.caller, query, limit, cursor)
     hits = [Hit(found.node.urn, found.node.name, found.node.kind, found.path) for found in page.entities]
     return SearchResult(page.total, hits, page.facets, page.cursor, page.relaxed)
+
+
+@get("/v1/names", responses=problems())
+async def names(
+    request: Call, name: Annotated[str, QueryParameter(description="Such as orders.total.")]
+) -> NameMatches:
+    """What has exactly this name, in any letter case. The name can begin with those above the entity."""
+
+    def hits(chains: list[list[Node]]) -> list[Hit]:
+        return [Hit(one[-1].urn, one[-1].name, one[-1].kind, [node.name for node in one]) for one in chains]
+
+    return NameMatches(*map(hits, await request.catalog.search.named(request.caller, name)))
 
 
 def _names(values: list[str] | None) -> list[str]:
@@ -117,4 +130,4 @@ async def changes(
     return ChangePage([view_of(transition) for transition in page.transitions], page.head, page.until)
 
 
-ROUTES = [search, entity, lineage, changes]
+ROUTES = [search, names, entity, lineage, changes]

@@ -55,6 +55,11 @@ class SearchResult(Struct):
     relaxed: Annotated[Relaxation | None, Meta(description="How the query was loosened, as it found too little.")]
 
 
+class NameMatches(Struct):
+    matches: list[Hit]
+    similar: Annotated[list[Hit], Meta(description="If nothing matches, the best search hits.")]
+
+
 class EntityView(Struct, omit_defaults=True):
     urn: str
     kind: str

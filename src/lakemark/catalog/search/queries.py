@@ -16,6 +16,7 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.search.execution import Execution
 from lakemark.catalog.search.folding import Choices, FoldedSearch
 from lakemark.catalog.search.index_state import IndexState
+from lakemark.catalog.search.resolution import Named, find_named
 from lakemark.model import codec
 from lakemark.model.errors import Invalid
 from lakemark.model.queries import Facets, Relaxation, Search
@@ -89,6 +90,15 @@ class Searches:
         def read(snapshot: Snapshot) -> T:
             with self._noting_damage():
                 return work(snapshot, FoldedSearch(snapshot, index, fields, search, choices))
+
+        return await self._executor.read(caller, read)
+
+    async def named(self, caller: Caller, name: str) -> Named:
+        index, fields = await self._index.fresh(), self._index.documents.fields
+
+        def read(snapshot: Snapshot) -> Named:
+            with self._noting_damage():
+                return find_named(snapshot, index, fields, name)
 
         return await self._executor.read(caller, read)
 

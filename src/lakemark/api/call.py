@@ -98,6 +98,10 @@ class Reply:
         if headers:
             self._headers += [(name.lower().encode(), value.encode()) for name, value in headers.items()]
 
+    def set_cookie(self, cookie: str) -> "Reply":
+        self._headers.append((b"set-cookie", cookie.encode()))
+        return self
+
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         await send({"type": "http.response.start", "status": self._status, "headers": self._headers})
         await send({"type": "http.response.body", "body": self._body})

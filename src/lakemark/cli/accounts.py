@@ -114,6 +114,13 @@ def set_password(
     say("Changed the password.")
 
 
+@users.command("log-out")
+def end_sessions(name: Name, url: Url = DEFAULT_URL) -> None:
+    """End an account's sessions. Its tokens stay."""
+    Client(url).delete(f"/v1/users/{segment(name)}/sessions")
+    say(f"Ended the sessions of {name}.")
+
+
 @users.command("delete")
 def delete_user(name: Name, url: Url = DEFAULT_URL) -> None:
     """Delete an account with its tokens."""

@@ -85,3 +85,8 @@ LOG_PAGE_BYTES = 16 * 1024 * 1024
 REPLY_BYTES = 64 * 1024 * 1024
 LOGINS_AT_ONCE = 50
 TOKENS_OF_ACCOUNT = 100
+SESSION_HOURS = 12
+# From leaving for the identity provider to coming back.
+SIGN_IN_MINUTES = 15
+# The longest life of a token of somebody who uses single sign-on, and how long mail goes by a sign-in's groups.
+SIGN_ON_DAYS = 30

@@ -41,6 +41,8 @@ class Caller(Struct, frozen=True):
     sees_twins: bool = False
     # For a user of an identity provider who is not there with a token: what is denied to any group is denied.
     has_unknown_groups: bool = False
+    # Only somebody who uses single sign-on has one.
+    full_name: str | None = None
 
     @classmethod
     def unlimited(cls, name: str) -> "Caller":

@@ -34,6 +34,12 @@ class Settings:
     oidc_jwks: str | None = None
     oidc_user_claim: str = "sub"
     oidc_groups_claim: str = "groups"
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = field(default=None, repr=False)
+    oidc_client_secret_file: Path | None = None
+    oidc_scopes: str = "openid profile email"
+    # Where browsers reach the web app.
+    public_url: str | None = None
     tls_cert: Path | None = None
     tls_key: Path | None = None
     # Whether X-Forwarded-For and X-Forwarded-Proto can be believed.

@@ -72,8 +72,9 @@ def put_account(db: Connection, new: Account) -> None:
 
 
 def delete_account(db: Connection, name: str) -> None:
-    for table, column in (("accounts", "name"), ("memberships", "account"), ("tokens", "account")):
-        db.rows(f"DELETE FROM {table} WHERE {column} = ?", name)
+    db.rows("DELETE FROM accounts WHERE name = ?", name)
+    for table in ("memberships", "tokens", "identities"):
+        db.rows(f"DELETE FROM {table} WHERE account = ?", name)
 
 
 def groups(db: Connection) -> dict[str, list[str]]:
@@ -104,9 +105,10 @@ def set_groups(db: Connection, name: str, teams: Collection[str]) -> None:
 
 
 def bearer(db: Connection, digest: str, now: int) -> Row | None:
-    """(account, admin, token id, kind, catalogs) for a token that is good now."""
+    """(account, admin, token id, kind, catalogs, the provider's groups, full name) for a token that is good now."""
     rows = db.rows(
-        "SELECT a.name, a.admin, t.id, t.kind, t.catalogs FROM tokens t JOIN accounts a ON a.name = t.account"
+        "SELECT a.name, a.admin, t.id, t.kind, t.catalogs, i.teams, i.full_name"
+        " FROM tokens t JOIN accounts a ON a.name = t.account LEFT JOIN identities i ON i.account = a.name"
         " WHERE t.digest = ? AND a.disabled = 0 AND (t.expires IS NULL OR t.expires > ?)",
         digest,
         now,
@@ -170,6 +172,9 @@ def forgive(db: Connection, source: str) -> None:
     db.rows("DELETE FROM login_failures WHERE source = ?", source)
 
 
-def sweep(db: Connection, now: int, forgiven_before: int) -> None:
+def sweep_failures(db: Connection, now: int, forgiven_before: int) -> None:
     db.rows("DELETE FROM login_failures WHERE time < ? AND locked_until < ?", forgiven_before, now)
+
+
+def sweep_sessions(db: Connection, now: int) -> None:
     db.rows("DELETE FROM tokens WHERE kind = 'session' AND expires < ?", now)

@@ -20,6 +20,7 @@ from lakemark.web import (
     quality_forms,
     review,
     search,
+    sign_on,
     sources,
     vocabulary,
 )
@@ -40,6 +41,7 @@ _MODULES = (
     review,
     admin,
     login,
+    sign_on,
     notifications,
     assets,
 )
@@ -58,7 +60,10 @@ WEB = _WebDoor(
     [Router("/", route_handlers=[route for module in _MODULES for route in module.ROUTES], guards=[refuse_forgery])],
     str,
     STATUSES,
-    open_routes=frozenset({"GET /ui/login", "POST /ui/login", "GET /ui/static/*"}),
-    session_cookie=login.COOKIE,
+    open_routes=frozenset(
+        {"GET /ui/login", "POST /ui/login", "GET /ui/static/*"}
+        | {"GET /ui/sign-on", "GET /ui/sign-on/callback", "GET /ui/sign-off"}
+    ),
+    session_cookie=login.SESSION_COOKIE,
     has_front_page=True,
 )

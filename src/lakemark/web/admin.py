@@ -24,7 +24,8 @@ async def _page(call: Call, name: str, **values: Any) -> Reply:
 
 @get("/ui/admin/users")
 async def users(request: Call) -> Reply:
-    return await _page(request, "users", users=await request.catalog.accounts.users(request.caller))
+    caller, accounts = request.caller, request.catalog.accounts
+    return await _page(request, "users", users=await accounts.users(caller), names=await accounts.full_names(caller))
 
 
 def _seen(form: Form) -> SeenUser:
@@ -46,6 +47,9 @@ async def change_users(request: Call) -> Reply:
             seen = _seen(form)
             groups = form.names("groups", whole=seen.groups)
             await accounts.change_user(caller, name, password, form.flag("admin"), form.flag("disabled"), groups, seen)
+        case "log-out":
+            await accounts.end_sessions(caller, name)
+            return await page(request, "notice", message=f"Ended the sessions of {name}.")
         case "delete":
             await accounts.delete_user(caller, name, _seen(form))
         case other:
@@ -112,7 +116,12 @@ async def _tokens(call: Call, made: str | None) -> Reply:
     accounts = call.catalog.accounts
     users = [] if call.caller.limited else await accounts.users(call.caller)
     systems = await read(call, systems_by_name)
-    values = {"tokens": await accounts.tokens(call.caller), "accounts": users, "systems": systems}
+    values = {
+        "tokens": await accounts.tokens(call.caller),
+        "accounts": users,
+        "systems": systems,
+        "longest": limits.SIGN_ON_DAYS,
+    }
     return await _page(call, "tokens", made=made, **values)
 
 

@@ -84,6 +84,7 @@ def _render(call: Call, template: str, values: dict[str, Any]) -> bytes:
     shared = {
         "here": Here(call),
         "unread": 0,
+        "sign_on": call.catalog.logins.sign_on,
         "user": caller if caller and caller.verified else None,
         "is_admin": bool(caller) and not call.caller.limited,
         "theme": theme if (theme := call.cookies.get("lakemark_theme")) in ("light", "dark") else None,

@@ -98,6 +98,7 @@ def accounts(send, name):
     for listed in ("users", "groups", "tokens", "roles"):
         send("GET", f"/v1/{listed}")
     send("DELETE", f"/v1/roles/{name}", metalake="default")
+    send("DELETE", f"/v1/users/{name}/sessions")
     send("DELETE", f"/v1/users/{name}")
 
 

@@ -141,6 +141,12 @@ async def delete_user(request: Call) -> None:
     await request.catalog.accounts.delete_user(request.caller, request.segment("name"))
 
 
+@delete("/v1/users/{name:str}/sessions", responses=problems(404))
+async def end_sessions(request: Call) -> None:
+    """Log an account out everywhere. Its tokens stay."""
+    await request.catalog.accounts.end_sessions(request.caller, request.segment("name"))
+
+
 @get("/v1/groups", responses=problems())
 async def list_groups(request: Call) -> GroupList:
     """Every group, with its members."""
@@ -162,7 +168,10 @@ async def list_tokens(request: Call) -> TokenList:
 
 @post("/v1/tokens", responses=problems(404, 413), body=TokenRequest)
 async def create_token(request: Call) -> CreatedToken:
-    """Make a token for the caller or, as an admin, for `account`. Without `days` it lasts until it is revoked."""
+    """Make a token for the caller or, as an admin, for `account`.
+
+    Without `days` it lasts until it is revoked, or 30 days for somebody who uses single sign-on.
+    """
     body, caller, catalog = await request.parse(TokenRequest), request.caller, request.catalog
     urns = await catalog.read(
         caller, lambda snapshot: {grant_targets.catalog_urn(snapshot, n) for n in body.catalogs or ()}
@@ -178,6 +187,6 @@ async def revoke_token(request: Call) -> None:
 
 
 ROUTES = [
-    *(me, change_password, list_users, create_user, change_user, delete_user),
+    *(me, change_password, list_users, create_user, change_user, delete_user, end_sessions),
     *(list_groups, delete_group, list_tokens, create_token, revoke_token),
 ]

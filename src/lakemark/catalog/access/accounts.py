@@ -16,12 +16,13 @@ from lakemark.model.access import Holder
 from lakemark.model.errors import AlreadyExists, Conflict, Forbidden, Invalid, NotFound, TooLarge, clip
 from lakemark.model.names import check_name
 from lakemark.model.records import Caller, now_millis
-from lakemark.store import accounts, nodes, notices, roles
+from lakemark.store import accounts, identities, nodes, notices, roles
 from lakemark.store.accounts import TOKEN_PREFIX, Account, Token, TokenKind
 from lakemark.store.database import Connection
 from lakemark.store.store import Store
 
 _DAY_MILLIS = 86_400_000
+_SESSIONS_OF_ACCOUNT = 100
 
 
 class User(Struct):
@@ -71,6 +72,17 @@ def new_token(
     return token, text
 
 
+def new_session(db: Connection, name: str, parent: Token | None = None) -> str:
+    """`parent` is the API token that it is opened with, and which it does not outlast."""
+    now = now_millis()
+    expires = now + limits.SESSION_HOURS * 3_600_000
+    if parent and parent.expires:
+        expires = min(expires, parent.expires)
+    accounts.sweep_sessions(db, now)
+    accounts.end_sessions(db, name, keep=_SESSIONS_OF_ACCOUNT - 1)
+    return new_token(db, name, "session", "", expires, parent=parent.id if parent else None)[1]
+
+
 class Accounts:
     def __init__(self, store: Store, has_provider: bool) -> None:
         self._store, self._has_provider = store, has_provider
@@ -86,6 +98,11 @@ class Accounts:
             return [_user(one, groups.get(one.name, [])) for one in accounts.every_account(db)]
 
         return await self._store.read(read)
+
+    async def full_names(self, caller: Caller) -> dict[str, str]:
+        """By account, for those that have signed in through the identity provider."""
+        require_admin(caller, "list accounts")
+        return await self._store.read(identities.full_names)
 
     async def groups_of(self, caller: Caller) -> list[str]:
         return sorted({*caller.groups, *await self._store.lookup(lambda db: accounts.groups_of(db, caller.name))})
@@ -162,6 +179,11 @@ class Accounts:
 
         await self._store.transact(work)
 
+    async def end_sessions(self, caller: Caller, name: str) -> None:
+        """Its tokens stay, and it can log in again."""
+        require_admin(caller, "end an account's sessions")
+        await self._store.transact(lambda db: accounts.end_sessions(db, _account(db, name).name))
+
     async def delete_user(self, caller: Caller, name: str, seen: SeenUser | None = None) -> None:
         """With its tokens, roles, watches and messages."""
         require_admin(caller, "delete accounts")
@@ -225,8 +247,7 @@ class Accounts:
                 ):
                     raise NotFound(f"there is no catalog {clip(urn)}")
                 ids.append(node.id)
-            expires = None if days is None else now_millis() + int(days * _DAY_MILLIS)
-            token, text = new_token(db, name, "path" if ids else "api", label, expires, ids)
+            token, text = new_token(db, name, "path" if ids else "api", label, _expiry(db, name, days), ids)
             return _info(db, token), text
 
         return await self._store.transact(work)
@@ -250,10 +271,24 @@ def _account(db: Connection, name: str, seen: SeenUser | None = None) -> Account
     return account
 
 
+def _expiry(db: Connection, name: str, days: float | None) -> int | None:
+    """Nothing tells us when somebody leaves the identity provider, so their tokens must end by themselves."""
+    if identities.of_account(db, name):
+        days = days or limits.SIGN_ON_DAYS
+        if days > limits.SIGN_ON_DAYS:
+            raise Invalid(
+                f"a token of somebody who uses single sign-on lasts at most {limits.SIGN_ON_DAYS} days;"
+                " for longer, use a service account"
+            )
+    return None if days is None else now_millis() + int(days * _DAY_MILLIS)
+
+
 def _set_password(db: Connection, account: Account, stored: str) -> None:
     if account.kind == "service":
         raise Invalid("a service account has tokens, and no password")
     account.password = stored
+    # It is a local account from now on.
+    identities.delete(db, account.name)
     accounts.end_sessions(db, account.name)
 
 

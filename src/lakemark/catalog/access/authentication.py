@@ -7,9 +7,10 @@ import secrets
 import time
 from functools import partial
 
-from lakemark.catalog.access import passwords
-from lakemark.catalog.access.accounts import new_token
+from lakemark.catalog.access import passwords, provider_accounts
+from lakemark.catalog.access.accounts import new_session
 from lakemark.catalog.access.oidc import Claims, Provider, Verifier
+from lakemark.catalog.access.sign_on import Registration, SignOn
 from lakemark.model import codec, limits
 from lakemark.model.errors import Overloaded, Unauthenticated
 from lakemark.model.records import Caller, now_millis
@@ -18,8 +19,6 @@ from lakemark.store.accounts import Account, Token
 from lakemark.store.database import Connection
 from lakemark.store.store import Store
 
-SESSION_SECONDS = 12 * 3600
-_SESSIONS_OF_ACCOUNT = 100
 # (free failures, longest lock in seconds) for one name from one address, and for all names from one address.
 _THROTTLES = ((5, 900), (50, 60))
 _FORGIVEN_MILLIS = 3600 * 1000
@@ -31,10 +30,14 @@ _WRONG = "the name or the password is wrong"
 
 
 class Logins:
-    def __init__(self, store: Store, is_secured: bool, provider: Provider | None) -> None:
+    def __init__(
+        self, store: Store, is_secured: bool, provider: Provider | None, registration: Registration | None
+    ) -> None:
         self.is_secured, self.has_provider = is_secured, provider is not None
         self._store = store
         self._verifier = Verifier(provider) if provider else None
+        self.sign_on = SignOn(store, self._verifier, registration) if self._verifier and registration else None
+        self._is_one_audience = bool(provider and registration and provider.audience == registration.client_id)
         self._claims: dict[str, Claims] = {}
         # From a keyed hash of credentials to the stored hash that they were found to match.
         self._matched: dict[bytes, str] = {}
@@ -54,12 +57,7 @@ class Logins:
             if len(self._claims) >= _REMEMBERED:
                 self._claims.clear()
             self._claims[key] = claims._replace(expires=min(claims.expires, time.time() + _CLAIMS_SECONDS))
-        name = claims.name
-        account = await self._store.lookup(lambda db: accounts.account(db, name))
-        # Some providers let people choose their names.
-        if account is not None and (account.disabled or account.password or account.kind == "service"):
-            raise Unauthenticated("this account cannot log in through the identity provider")
-        return Caller(name, limited=not (account and account.admin), verified=True, groups=claims.groups)
+        return await self._store.read(partial(provider_accounts.bearer_of, claims, self._is_one_audience), quick=True)
 
     async def by_password(self, name: str, password: str, address: str) -> Caller:
         """A token does for a password, as some clients can send nothing but Basic credentials."""
@@ -107,11 +105,13 @@ class Logins:
         row = await self._store.lookup(lambda db: accounts.bearer(db, digest, now_millis()))
         if row is None:
             return None
-        name, admin, id_, kind, catalogs = row
+        name, admin, id_, kind, catalogs, groups, full_name = row
         if (kind == "path") != in_path:
             return None
         scope = tuple(codec.decode(catalogs)) if in_path else None
-        return Caller(name, limited=in_path or not admin, verified=True, token=id_, catalogs=scope)
+        # Those of the newest sign-in, so that a token follows its holder in and out of groups.
+        groups = tuple(codec.decode(groups)) if groups else ()
+        return Caller(name, in_path or not admin, True, groups, token=id_, catalogs=scope, full_name=full_name)
 
     async def _verified(self, name: str, password: str, sources: list[str], key: bytes) -> Account:
         if self._waiting >= limits.LOGINS_AT_ONCE:
@@ -149,12 +149,8 @@ def _new_session(caller: Caller, db: Connection) -> str:
     parent = None if held is None else held.id if held.kind == "api" else held.parent
     if (account := accounts.account(db, caller.name)) is None or account.disabled or not (account.password or parent):
         raise Unauthenticated("only an account's password or token opens a session")
-    expires = now + SESSION_SECONDS * 1000
-    if parent:
-        expires = min(expires, _token(db, parent).expires or expires)
-    accounts.sweep(db, now, now - _FORGIVEN_MILLIS)
-    accounts.end_sessions(db, caller.name, keep=_SESSIONS_OF_ACCOUNT - 1)
-    return new_token(db, caller.name, "session", "", expires, parent=parent)[1]
+    accounts.sweep_failures(db, now, now - _FORGIVEN_MILLIS)
+    return new_session(db, caller.name, _token(db, parent) if parent else None)
 
 
 def _unless_locked(name: str, sources: list[str], db: Connection) -> tuple[Account | None, bool]:
@@ -169,7 +165,7 @@ def _unless_locked(name: str, sources: list[str], db: Connection) -> tuple[Accou
 
 def _note_failure(sources: list[str], db: Connection) -> None:
     now = now_millis()
-    accounts.sweep(db, now, now - _FORGIVEN_MILLIS)
+    accounts.sweep_failures(db, now, now - _FORGIVEN_MILLIS)
     known = accounts.failures(db, sources)
     for source, (free, longest) in zip(sources, _THROTTLES, strict=True):
         count = known.get(source, (0, 0))[0] + 1

@@ -1,16 +1,15 @@
 """JSON Web Tokens from an identity provider, checked against its published keys."""
 
-import math
-import threading
-import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jwt
 
+from lakemark.catalog.access.discovery import Published, fetch_endpoints, fetch_keys
 from lakemark.model.codec import Json
-from lakemark.model.errors import Unauthenticated, Unavailable
+from lakemark.model.errors import Unauthenticated
 
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 _CLOCK_SKEW_SECONDS = 30
@@ -21,8 +20,10 @@ _KEYS_SECONDS = (300, 30)
 @dataclass(frozen=True)
 class Provider:
     issuer: str
-    audience: str
-    jwks: str
+    # Without one, no JWT is taken as a bearer token.
+    audience: str | None
+    # By default, the one in the discovery document.
+    jwks: str | None
     user_claim: str = "sub"
     groups_claim: str = "groups"
 
@@ -32,68 +33,74 @@ class Claims(NamedTuple):
     groups: tuple[str, ...]
     # In epoch seconds.
     expires: float
+    issuer: str
+    # Empty if the token has none.
+    subject: str
 
 
-class _KeySet:
-    """The keys as they were published. PyJWT's own set drops those with no `kid`, and guesses a missing `alg`."""
+class Person(NamedTuple):
+    """What an ID token says."""
 
-    def __init__(self, url: str) -> None:
-        self._client = jwt.PyJWKClient(url, cache_jwk_set=False, timeout=5)
-        self._lock = threading.Lock()
-        self._keys: list[Json] = []
-        self._fetched = self._failed = -math.inf
-
-    def keys(self, max_age: float) -> list[Json]:
-        asked = time.monotonic()
-        if asked - self._fetched > max_age:
-            with self._lock:
-                # Those who waited for a fetch share its outcome.
-                if asked > max(self._fetched, self._failed):
-                    self._fetch()
-                if asked - self._fetched > max_age:
-                    raise Unavailable("cannot fetch the identity provider's keys: --oidc-jwks gives no JSON key set")
-        return self._keys
-
-    def _fetch(self) -> None:
-        try:
-            published = self._client.fetch_data()
-            jwt.PyJWKSet.from_dict(published)
-        except (jwt.PyJWTError, OSError, ValueError, TypeError):
-            self._failed = time.monotonic()
-        else:
-            self._keys = [key for key in published["keys"] if isinstance(key, dict)]
-            self._fetched = time.monotonic()
+    claims: Claims
+    full_name: str | None
+    # Only one that the provider has verified.
+    email: str | None
+    # Whether the name is of a kind that nobody can choose.
+    is_name_proven: bool
 
 
 class Verifier:
+    """Its checks may fetch the keys, so they block."""
+
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
-        self._key_set = _KeySet(provider.jwks)
+        self.endpoints = Published(partial(fetch_endpoints, provider.issuer))
+        self._keys = Published(lambda: fetch_keys(provider.jwks or self.endpoints.get(_KEYS_SECONDS[0]).jwks_uri))
 
     def claims(self, token: str) -> Claims:
-        """May fetch the keys, so it blocks."""
+        """Of a bearer token."""
+        if self._provider.audience is None:
+            raise Unauthenticated("this server takes no JWT as a bearer token; make a token in the web app")
+        return self._claims_in(self._verified(token, self._provider.audience))
+
+    def person(self, id_token: str, client_id: str, nonce: str) -> Person:
+        found = self._verified(id_token, client_id)
+        claims, user_claim = self._claims_in(found), self._provider.user_claim
+        if found.get("nonce") != nonce or found.get("azp", client_id) != client_id or not claims.subject:
+            raise Unauthenticated("the ID token was not issued for this sign-in")
+        # Cognito sends the truth value as text.
+        is_verified = found.get("email_verified") in (True, "true") and _is_name(found.get("email"))
+        if user_claim == "email" and not is_verified:
+            raise Unauthenticated("your e-mail address is your name here, but the provider has not verified it")
+        full_name = found["name"].strip() if _is_name(found.get("name")) else None
+        return Person(claims, full_name, found["email"] if is_verified else None, user_claim in ("sub", "email"))
+
+    def _claims_in(self, found: Json) -> Claims:
         provider = self._provider
-        try:
-            found = self._verified(token)
-        except jwt.PyJWTError as error:
-            raise Unauthenticated(f"the token is not valid: {error}") from None
         if not _is_name(name := _claim(found, provider.user_claim)):
             raise Unauthenticated(f'the token has no name in its claim "{provider.user_claim}"')
-        return Claims(name, _groups(found, provider.groups_claim), float(found["exp"]))
+        subject = found["sub"] if _is_name(found.get("sub")) else ""
+        return Claims(name, _groups(found, provider.groups_claim), float(found["exp"]), provider.issuer, subject)
 
-    def _verified(self, token: str) -> Json:
+    def _verified(self, token: str, audience: str) -> Json:
+        try:
+            return self._decoded(token, audience)
+        except jwt.PyJWTError as error:
+            raise Unauthenticated(f"the token is not valid: {error}") from None
+
+    def _decoded(self, token: str, audience: str) -> Json:
         header = jwt.get_unverified_header(token)
         if (algorithm := header.get("alg")) not in _ALGORITHMS:
             raise jwt.InvalidAlgorithmError(f"its algorithm is none of {', '.join(_ALGORITHMS)}")
         for max_age in _KEYS_SECONDS:
-            for key in self._key_set.keys(max_age):
+            for key in self._keys.get(max_age):
                 if _fits(key, header):
                     with suppress(jwt.InvalidKeyError, jwt.InvalidSignatureError):
                         return jwt.decode(
                             token,
                             jwt.PyJWK(key, algorithm),
                             _ALGORITHMS,
-                            audience=self._provider.audience,
+                            audience=audience,
                             issuer=self._provider.issuer,
                             leeway=_CLOCK_SKEW_SECONDS,
                             options={"require": ["exp"]},

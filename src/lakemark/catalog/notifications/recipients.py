@@ -10,9 +10,9 @@ from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.governance.contacts import PROFILES
 from lakemark.catalog.governance.owners import GROUP, OWNERSHIP, USER, owners_in
 from lakemark.catalog.notifications.entities import standing_for
-from lakemark.model import urns
-from lakemark.model.records import Caller, State
-from lakemark.store import accounts, announcements, aspects, graph, nodes, notices
+from lakemark.model import limits, urns
+from lakemark.model.records import Caller, State, now_millis
+from lakemark.store import accounts, announcements, aspects, graph, identities, nodes, notices
 from lakemark.store.database import Connection
 
 # Narrower than the standard: nothing in it can begin a second address, a name or a header.
@@ -52,6 +52,9 @@ def rights_of(db: Connection, mode: LoginMode, recipient: str) -> Caller | None:
     if (account := accounts.account(db, name)) is not None:
         is_providers = account.kind == "user" and not account.password
         own = Caller(name, not account.admin, True, has_unknown_groups=is_providers and mode is LoginMode.PROVIDER)
+        known = identities.of_account(db, name)
+        if known and known.time > now_millis() - limits.SIGN_ON_DAYS * 86_400_000:
+            own = Caller(name, not account.admin, True, known.groups)
         return None if account.disabled else own
     if mode is LoginMode.PROVIDER:
         return Caller(name, verified=True, has_unknown_groups=True)
@@ -59,7 +62,7 @@ def rights_of(db: Connection, mode: LoginMode, recipient: str) -> Caller | None:
 
 
 def address_of(db: Connection, mode: LoginMode, recipient: str) -> str | None:
-    """From the profile, or else the name if that is one.
+    """From the profile, or else the one that the identity provider has verified, or else the name if that is one.
 
     With logins, a profile counts only if an admin or its own user wrote it. Whoever else may edit profiles could
     otherwise have other people's messages sent to themselves.
@@ -74,7 +77,9 @@ def address_of(db: Connection, mode: LoginMode, recipient: str) -> str | None:
             mode is LoginMode.LOCAL or change.actor == recipient or _is_admin(db, change.actor)
         ):
             return str(address)
-    return name if is_address(name := name_of(recipient)) else None
+    name = name_of(recipient)
+    known = identities.of_account(db, name) if urns.kind_of(recipient) == USER and name.isprintable() else None
+    return next(filter(is_address, (known.email if known else None, name)), None)
 
 
 def _is_admin(db: Connection, actor: str) -> bool:

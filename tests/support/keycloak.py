@@ -20,8 +20,13 @@ SECRET = "the client's+secret/:%"
 
 def user(name, first, last, *groups):
     return {
-        **{"username": name, "firstName": first, "lastName": last, "enabled": True, "groups": groups},
-        **{"email": f"{name}@example.test", "emailVerified": True},
+        "username": name,
+        "firstName": first,
+        "lastName": last,
+        "enabled": True,
+        "groups": groups,
+        "email": f"{name}@example.test",
+        "emailVerified": True,
         "credentials": [{"type": "password", "value": PASSWORD}],
     }
 
@@ -30,7 +35,9 @@ def client(id_, url, secret=None):
     groups = {"claim.name": "groups", "full.path": "false", "id.token.claim": "true", "access.token.claim": "true"}
     mapper = {"name": "groups", "protocol": "openid-connect", "protocolMapper": "oidc-group-membership-mapper"}
     return {
-        **{"clientId": id_, "publicClient": secret is None, "secret": secret},
+        "clientId": id_,
+        "publicClient": secret is None,
+        "secret": secret,
         "redirectUris": [f"{url}/ui/sign-on/callback"],
         "attributes": {"pkce.code.challenge.method": "S256", "post.logout.redirect.uris": f"{url}/ui/login"},
         "protocolMappers": [{**mapper, "config": groups}],

@@ -117,7 +117,7 @@ def set_password(
 @users.command("log-out")
 def end_sessions(name: Name, url: Url = DEFAULT_URL) -> None:
     """End an account's sessions. Its tokens stay."""
-    Client(url).delete(f"/v1/users/{segment(name)}/sessions")
+    connect(url).api.delete(f"/v1/users/{segment(name)}/sessions")
     say(f"Ended the sessions of {name}.")
 
 

@@ -240,7 +240,9 @@ def test_logging_out_ends_our_session_whatever_the_provider_does(admin, provider
 
 
 def test_bearer_tokens_need_an_audience_but_no_url_of_keys(tmp_path, provider):
-    for number, (options, status) in enumerate([({"oidc_client_id": None, "oidc_audience": "lakemark"}, 200), ({}, 401)]):
+    for number, (options, status) in enumerate(
+        [({"oidc_client_id": None, "oidc_audience": "lakemark"}, 200), ({}, 401)]
+    ):
         with catalog(tmp_path / str(number), provider, **options) as admin:
             assert As(admin.site, provider.token()).get("/v1/me").status_code == status
 

@@ -50,6 +50,7 @@ def test_an_account_s_life(server):
     assert server.request("GET", "/v1/me", auth=("x", token)).status_code == 401
     server.lakemark("user", "change", "..", "--disable", "--no-groups")
     assert server.lakemark("user", "list").stdout.splitlines()[1].split() == ["..", "user", "password", "disabled"]
+    assert "Ended the sessions" in server.lakemark("user", "log-out", "..").stdout
     server.lakemark("user", "delete-group", "eu")
     server.lakemark("user", "delete", "..")
     assert ok(server.get("/v1/groups"))["groups"] == []

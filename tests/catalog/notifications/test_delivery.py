@@ -6,11 +6,12 @@ import pytest
 
 from tests.support.api import ok
 from tests.support.build import dataset, described, owners, upstreams
+from tests.support.identity_provider import running_provider
 from tests.support.in_process import open_site
 from tests.support.mail import MailServer, chat_server, delivered
 from tests.support.notices import look, profile, told
 from tests.support.quality import checked
-from tests.support.secured import METALAKE
+from tests.support.secured import METALAKE, secured_site
 from tests.support.server import wait_until
 
 pytestmark = pytest.mark.heavy
@@ -58,6 +59,26 @@ def test_each_owner_gets_one_mail_unless_they_should_not(admin):
         words in mail.get_content() for words in ("unique", "hive.mart", "https://catalog.example.com/ui/entity?urn=")
     )
     assert len(told(ana)) == len(told(bo)) == 1
+
+
+def test_an_owner_who_has_signed_on_gets_mail_at_the_verified_address(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    claims = {"name": "Dee Okoro", "email": "dee@example.test", "email_verified": True, "groups": ["analysts"]}
+    with (
+        running_provider() as provider,
+        secured_site(tmp_path, oidc_issuer=provider.url, oidc_client_id="lakemark", **LOOPBACK) as admin,
+        MailServer() as smtp,
+    ):
+        admin.role("readers", READ, groups=["analysts"])
+        answer = provider.approve(admin.site.get("/ui/sign-on").headers["location"], **claims)
+        assert admin.site.get("/ui/sign-on/callback", **answer).status_code == 303
+        admin.write(described(RAW))
+        [owner] = ok(admin.post("/v1/owners", {"urn": RAW, "add": ["Dee Okoro"]}))["owners"]
+        assert (owner["urn"], owner["name"]) == ("urn:li:corpuser:1", "Dee Okoro")
+        channel(admin, "mail", smtp.url)
+        fail(admin)
+        delivered(admin)
+    assert smtp.recipients == ["dee@example.test"]
 
 
 def test_a_mail_server_that_is_down_loses_nothing_over_a_restart(tmp_path, database):

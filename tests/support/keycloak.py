@@ -3,9 +3,10 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -59,7 +60,7 @@ def running_keycloak(folder, port, users, clients):
     command += ["--http-host=127.0.0.1", f"--http-port={port}", f"--hostname=http://localhost:{port}"]
     env, log = {**os.environ, "JAVA_OPTS_APPEND": "-XX:TieredStopAtLevel=1"}, folder / "keycloak.log"
     with log.open("wb") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output, env=env)
+        process = subprocess.Popen(command, stdout=output, stderr=output, env=env, start_new_session=True)
 
     def is_ready():
         assert process.poll() is None, log.read_text()
@@ -72,6 +73,8 @@ def running_keycloak(folder, port, users, clients):
         wait_until(is_ready, 300)
         yield
     finally:
-        process.kill()
+        # Java is a child of the script.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         shutil.rmtree(home)

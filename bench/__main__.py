@@ -9,6 +9,7 @@ from pathlib import Path
 from bench import (
     classification,
     csv_load,
+    coverage,
     dbt,
     footprint,
     health,
@@ -34,6 +35,7 @@ ROWS = {
     "tagging": csv_load.tagging,
     "dbt": dbt.growth,
     "health": health.failures,
+    "coverage": coverage.pages,
     "permissions": reads.permissions,
     "versions": reads.versions,
     "writes": writes.single,

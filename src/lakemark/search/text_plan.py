@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lakemark.model import urns
+from lakemark.model.coverage import COVERAGE, COVERAGE_VALUES
 from lakemark.model.health import HEALTH, STATES
 from lakemark.model.queries import Criterion
 from lakemark.search import language
@@ -193,7 +194,7 @@ class _Planner:
         if isinstance(part, Group):
             return part.operator != "not" and all(map(self.is_bare, part.parts))
         return not (
-            part.text.startswith("urn:li:") or _is_health(part) or (part.field and self._fields.find(part.field))
+            part.text.startswith("urn:li:") or _is_state(part) or (part.field and self._fields.find(part.field))
         )
 
     def related(self, parts: tuple[str, ...], reach: _Reach, starred: bool) -> Clause:
@@ -207,8 +208,8 @@ class _Planner:
         if word.field is not None:
             if field := self._fields.find(word.field):
                 return self._labelled(field, word) if field in HOLDS_LABELS else self._qualified(field, word)
-            if _is_health(word):
-                return self._filters.filter(((Criterion(HEALTH, (word.text,)),),))
+            if _is_state(word):
+                return self._filters.filter(((Criterion(word.field.lower(), (word.text,)),),))
             # Not a field after all, as in `note: late` or `s3:bucket`.
             return self.clause(Group("and", (Word(word.field), Word(word.text, word.quoted))), reach)
         if word.text == "*" and not word.quoted:
@@ -261,8 +262,9 @@ class _Planner:
         return any_of(*options)
 
 
-def _is_health(word: Word) -> bool:
-    return (word.field or "").lower() == HEALTH and word.text.lower() in STATES
+def _is_state(word: Word) -> bool:
+    """With any other value, the name of one of these fields is a plain word."""
+    return word.text.lower() in {HEALTH: STATES, COVERAGE: COVERAGE_VALUES}.get((word.field or "").lower(), ())
 
 
 def _piece(parts: tuple[str, ...], reach: _Reach, starred: bool) -> Clause:

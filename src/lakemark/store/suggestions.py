@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from lakemark.store import tables
-from lakemark.store.database import Connection
+from lakemark.store.database import Connection, Row
 
 OPEN, ACCEPTED, REJECTED = "open", "accepted", "rejected"
 _COLUMNS = ", ".join(tables.SUGGESTIONS.columns)
@@ -37,6 +37,15 @@ def open_after(db: Connection, after: tuple[int, int, str], limit: int) -> list[
     return list(
         map(SuggestionRow._make, db.rows(f"SELECT {_COLUMNS} FROM suggestions WHERE {where}", OPEN, *after, limit))
     )
+
+
+def in_state(db: Connection, state: str) -> list[SuggestionRow]:
+    return list(map(SuggestionRow._make, db.many(_COLUMNS, "suggestions WHERE state = ?", state)))
+
+
+def summary(db: Connection) -> list[Row]:
+    """Differs after any suggestion has come, gone or been decided."""
+    return db.rows("SELECT state, count(*), max(time) FROM suggestions GROUP BY state ORDER BY state")
 
 
 def put(db: Connection, rows: Sequence[SuggestionRow]) -> None:

@@ -9,6 +9,7 @@ from lakemark.api.door import STATUSES, Door
 from lakemark.web import (
     admin,
     assets,
+    coverage,
     edit_forms,
     entity,
     history,
@@ -39,6 +40,7 @@ _MODULES = (
     vocabulary,
     sources,
     review,
+    coverage,
     admin,
     login,
     sign_on,

@@ -35,6 +35,8 @@ def trust(send, name):
     send("POST", "/v1/freshness", {"urn": urn, "hours": 24})
     send("POST", "/v1/deprecation", {"urn": urn, "note": "Old", "replacement": METALAKE, "ends": TIME})
     send("GET", "/v1/quality", urn=urn)
+    send("GET", "/v1/coverage")
+    send("GET", "/v1/search", q="coverage:stale", filter="coverage=unowned")
     send("GET", "/v1/names", name=f"{name}.email")
     send("GET", "/v1/description", urn=urn)
     send("POST", "/v1/owners", {"urn": urn, "add": ["ana"], "role": "steward", "group": False, "create": True})

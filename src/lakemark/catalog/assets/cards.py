@@ -95,6 +95,13 @@ def cards(snapshot: Snapshot, found: Sequence[Node], at: int | None = None) -> l
     return made
 
 
+def descriptions_of(snapshot: Snapshot, found: Sequence[Node]) -> dict[int, str]:
+    """By id, as their cards have them. Not for columns."""
+    types = {kind: snapshot.registry.entity(kind) for kind in {node.kind for node in found}}
+    names = {"documentation", "documentInfo", *(name for one in types.values() for name, _ in _described_in(one))}
+    return {one.node.id: _description(types[one.node.kind], one, {}) for one in snapshot.load(found, names)}
+
+
 def _named_owners(owners: list[Owner], labels: dict[str, str]) -> list[NamedUrn]:
     roles: dict[str, dict[str | None, None]] = {}
     for owner in owners:

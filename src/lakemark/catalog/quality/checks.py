@@ -89,11 +89,23 @@ def subjects_of(snapshot: Snapshot, node: Node) -> list[Node]:
 
 def all_with(snapshot: Snapshot, status: Status) -> list[Node]:
     """Everything that the caller sees to be passing, or failing. Twins are in their wholes."""
+    candidates = _with_results(snapshot, [status])
+    checks = checks_of(snapshot, candidates, only_failing=status is Status.FAILING)
+    return [node for node in candidates if status_of(checks[node.id]) is status]
+
+
+def all_checked(snapshot: Snapshot) -> list[Node]:
+    """Everything that the caller sees to have a check, even one with no result yet. An incident tests nothing."""
+    candidates = _with_results(snapshot, Status)
+    checks = checks_of(snapshot, candidates)
+    return [node for node in candidates if any(one.kind is not CheckKind.INCIDENT for one in checks[node.id])]
+
+
+def _with_results(snapshot: Snapshot, statuses: Iterable[Status]) -> list[Node]:
+    """What a check in one of the statuses may count for. That check can be hidden."""
     db = unfiltered(snapshot)
-    named = nodes.by_ids(db, {row.subject for row in check_results.with_status(db, status)})
+    named = nodes.by_ids(db, {row.subject for status in statuses for row in check_results.with_status(db, status)})
     wholes = twins.wholes(db, named.values())
     _, written = shown_edges(snapshot, [id_ for id_, node in named.items() if node.kind == JOB], into=False)
     every = {node.id: node for node in (*(wholes.get(id_, node) for id_, node in named.items()), *written.values())}
-    candidates = [node for node in snapshot.authorizer.visible(every.values()) if node.is_present]
-    checks = checks_of(snapshot, candidates, only_failing=status is Status.FAILING)
-    return [node for node in candidates if status_of(checks[node.id]) is status]
+    return [node for node in snapshot.authorizer.visible(every.values()) if node.is_present]

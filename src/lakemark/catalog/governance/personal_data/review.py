@@ -87,6 +87,14 @@ def open_suggestions(snapshot: Snapshot, under: str | None, limit: int, cursor: 
     return Suggestions(list(map(suggestion, shown)), f"{last.place}.{last.node}.{last.tag}" if last else None)
 
 
+def tables_in_review(snapshot: Snapshot) -> tuple[set[int], set[int]]:
+    """The ids of the tables with a suggestion that waits, and of those with one that was rejected."""
+    rejected = _shown(snapshot, suggestions.in_state(unfiltered(snapshot), REJECTED))
+    return {one.chain[-2].id for one in _listed(snapshot, None, _position(None))}, {
+        one.chain[-2].id for one in rejected
+    }
+
+
 def _position(cursor: str | None) -> tuple[int, int, str]:
     match cursor.split(".", 2) if cursor and "\x00" not in cursor else cursor or None:
         case None:

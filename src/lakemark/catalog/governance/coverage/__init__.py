@@ -1,0 +1,1 @@
+"""How many tables are described, owned, checked, classified, stale and unused."""

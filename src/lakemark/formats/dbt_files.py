@@ -193,10 +193,10 @@ def check_size(name: str, size: int) -> None:
 
 
 def is_manifest(path: Path) -> bool:
-    """By its start, as a DataHub file can have the same name, and is a list."""
+    """By its start, as a DataHub file can have the same name or mention dbt's schema, and is a list."""
     with path.open("rb") as file:
         start = file.read(4096)
-    return b"/dbt/manifest/" in start or (path.name == MANIFEST and not start.lstrip().startswith(b"["))
+    return not start.lstrip().startswith(b"[") and (b"/dbt/manifest/" in start or path.name == MANIFEST)
 
 
 def millis(moment: datetime | None) -> int | None:

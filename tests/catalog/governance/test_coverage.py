@@ -86,7 +86,7 @@ def test_unused_needs_figures_and_a_silent_source_proves_nothing(site):
     silent, summed = dataset("x", "kafka"), dataset("shop.summed")
     site.write(*map(described, (A, B, C, D, silent)), (summed, "usageFeatures", {"usageCountLast30Days": 0}))
     site.write(queried(A, 1, 0), queried(A, 9, 4), queried(B, 1, 0), queried(B, 50, 9), queried(C, 45, 7))
-    site.write(queried(silent, 200, 3))
+    site.write(queried(silent, 200, 3), (silent, "container", {"container": "urn:li:container:in_no_system"}))
     assert [listed(site, state) for state in MEASURES["unused"]] == [{B, C, summed}, {A, silent}, {D}]
 
 

@@ -75,10 +75,6 @@ def recently_queried(snapshot: Snapshot, groups: Iterable[Sequence[Node]], days:
     for tables in groups:
         parts = parts_of(snapshot, tables)
         table_of = {one.id: id_ for id_, own in parts.items() for one in own}
-        for id_, held in aspects.of_nodes(db, table_of, [_FEATURES]).items():
-            stated = map(held[_FEATURES].change.decoded().get, _COUNTS)
-            if counts := [count for count in stated if type(count) is int]:
-                found[table_of[id_]] = found.get(table_of[id_], False) or counts[0] > 0
         newest = {id_: _bucket(body) for id_, body in points.newest(db, table_of, _STATISTICS)}
         since = min(max([0, *(one.end for one in newest.values())]), now_millis()) - days * DAY
         for id_, last in newest.items():
@@ -91,6 +87,10 @@ def recently_queried(snapshot: Snapshot, groups: Iterable[Sequence[Node]], days:
                 )
                 if found[table_of[id_]] or one.end <= since:
                     break
+        for id_, held in sorted(aspects.of_nodes(db, table_of, [_FEATURES]).items()):
+            stated = map(held[_FEATURES].change.decoded().get, _COUNTS)
+            if counts := [count for count in stated if type(count) is int]:
+                found.setdefault(table_of[id_], counts[0] > 0)
     return found
 
 

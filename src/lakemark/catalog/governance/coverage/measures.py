@@ -86,7 +86,8 @@ class Measures:
 
     def used(self) -> dict[int, bool]:
         """For the tables that have usage figures."""
-        groups = [[self._known[id_] for id_ in ids] for ids in self.systems().values()]
+        systems = self.systems().values()
+        groups = [[self._known[id_] for id_ in ids] for ids in (*systems, self.tables().difference(*systems)) if ids]
         return recently_queried(self._snapshot, groups, limits.UNUSED_DAYS)
 
     @cached_property

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bench import (
     classification,
-    csv_load,
     coverage,
+    csv_load,
     dbt,
     footprint,
     health,

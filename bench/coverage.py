@@ -25,7 +25,11 @@ def records():
         if n % 2 == 0:
             yield urn, "ownership", {"owners": [{"owner": f"urn:li:corpuser:u{n % 200}", "type": "TECHNICAL_OWNER"}]}
         if n % 4 == 1:
-            yield urn, "upstreamLineage", {"upstreams": [{"dataset": _table(n - 1), "type": "COPY", "auditStamp": STAMP}]}
+            yield (
+                urn,
+                "upstreamLineage",
+                {"upstreams": [{"dataset": _table(n - 1), "type": "COPY", "auditStamp": STAMP}]},
+            )
             yield urn, "domains", {"domains": [f"urn:li:domain:d{n // 4 % 20}"]}
         if n % 7 == 0:
             yield urn, "globalTags", {"tags": [{"tag": "urn:li:tag:internal"}]}

@@ -46,7 +46,10 @@ def test_descriptions_owners_and_domains_count_through_twins_and_ancestors(site)
     site.write(*map(described, (A, B, D, other)), described(C, "Said"), described(dataset("gone"), "Said"))
     site.write(described(model, "From dbt"), (model, "siblings", {"siblings": [A], "primary": True}))
     site.write((model, "domains", {"domains": [SALES]}), (B, "domains", {"domains": [SALES, "urn:li:domain:old"]}))
-    site.write((other, "domains", {"domains": ["urn:li:domain:old"]}), ("urn:li:domain:old", "domainProperties", {"name": "Old"}))
+    site.write(
+        (other, "domains", {"domains": ["urn:li:domain:old"]}),
+        ("urn:li:domain:old", "domainProperties", {"name": "Old"}),
+    )
     site.delete("urn:li:domain:old")
     site.write((C, "editableDatasetProperties", {"description": ""}), removed(dataset("gone")))
     site.write((box, "ownership", owners("ana")), (B, "container", {"container": box}))

@@ -9,6 +9,7 @@ from lakemark import __version__
 from lakemark.cli import (
     accounts,
     backups,
+    bulk_edits,
     classification,
     crawls,
     csv_export,
@@ -72,6 +73,7 @@ for command in (
 app.command("import")(backups.import_)
 for group in (
     sources.sources,
+    bulk_edits.edits,
     classification.kinds,
     quality.incidents,
     notifications.channels,

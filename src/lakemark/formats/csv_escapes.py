@@ -1,6 +1,9 @@
 """Apostrophes that keep a spreadsheet from running text as a formula, and that can be taken out again."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable, Sequence
 
 # The column whose presence says that a file's cells are escaped. Without it an apostrophe is a plain character.
 ESCAPED = "lakemark:escaped"
@@ -23,3 +26,14 @@ def escape(text: str | None) -> str:
 
 def unescape(cell: str) -> str:
     return _ADDED.sub("", cell) if "'" in cell else cell
+
+
+def csv_lines(rows: Iterable[Sequence[str]]) -> bytes:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows([escape(cell) if cell else "" for cell in row] for row in rows)
+    return buffer.getvalue().encode(errors="replace")
+
+
+def csv_header(names: Sequence[str]) -> bytes:
+    # The byte order mark tells Excel that it is UTF-8.
+    return "\ufeff".encode() + csv_lines([names])

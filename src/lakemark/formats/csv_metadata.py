@@ -61,6 +61,7 @@ class MetadataColumns:
                 )
             keys.add(key)
             self._columns.append((at, key[:-1], key[-1], typed_nullable and key == (NULLABLE,)))
+        self.places = [at for at, *_ in self._columns]
         self.present = bool(self._columns) or json_at >= 0
 
     def read(self, cells: list[str], text: Callable[[str], str] | None) -> Json:

@@ -2,8 +2,9 @@
 
 import codecs
 import csv
+import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -16,6 +17,7 @@ from lakemark.model.structures import Fault
 _SEPARATORS = ";,\t"
 # How far down the header may lie, below a title and blank rows.
 _HEAD_LINES = 100
+_NAMED_COLUMNS = 50
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[;,\t]*\s*', re.IGNORECASE)
 _SPACING = re.compile(r"[\s_-]+")
 _UNREADABLE = re.compile("[\0\ud800-\udfff]")
@@ -41,8 +43,9 @@ def fold(name: str) -> str:
 
 
 class CsvTable:
-    def __init__(self, file: TextIO, label: str, encoding: str, required: Sequence[str]) -> None:
-        self.label, self._encoding = label, encoding
+    def __init__(self, file: TextIO, label: str, encoding: str, required: Sequence[str], is_strict: bool) -> None:
+        """With `is_strict`, a row that has too few or too many cells is a fault."""
+        self.label, self._encoding, self._is_strict = label, encoding, is_strict
         head = list(islice(file, _HEAD_LINES))
         if head:
             head[0] = head[0].lstrip("\ufeff")
@@ -110,7 +113,7 @@ class CsvTable:
                         yield Fault(self.label, line, self._bad_character(text) or "")
                         continue
                     if len(cells) != width:
-                        if problem := self._surplus(cells):
+                        if problem := self._misfit(cells):
                             yield Fault(self.label, line, problem)
                             continue
                         cells = cells[:width] + [""] * (width - len(cells))
@@ -124,9 +127,11 @@ class CsvTable:
                     return
                 following = reader.line_num + first
 
-    def _surplus(self, cells: list[str]) -> str | None:
+    def _misfit(self, cells: list[str]) -> str | None:
+        if self._is_strict and "".join(self.header[len(cells) :]).strip():
+            return f"the row has {len(cells)} cells and the header {len(self.header)}; write the empty ones too"
         # Truedat drops surplus cells, and its connectors may count on that. It reads only ";".
-        if self._separator == ";" or not "".join(cells[len(self.header) :]).strip():
+        if (self._separator == ";" and not self._is_strict) or not "".join(cells[len(self.header) :]).strip():
             return None
         return (
             f"the row has {len(cells)} cells and the header {len(self.header)}; "
@@ -135,18 +140,33 @@ class CsvTable:
 
 
 @contextmanager
-def open_table(path: Path, label: str, encoding: str, required: Sequence[str]) -> Iterator[CsvTable]:
+def open_table(
+    source: Path | bytes, label: str, encoding: str, required: Sequence[str], is_strict: bool = False
+) -> Iterator[CsvTable]:
     try:
         "".encode(encoding)
     except (LookupError, ValueError):
         message = f'the encoding "{clip(encoding)}" is unknown; utf-8, cp1252 and utf-16 are examples of known ones'
         raise Unreadable(label, None, message) from None
-    with path.open(encoding=encoding, errors=_MARK, newline="") as file:
+    with (
+        io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as raw,
+        io.TextIOWrapper(raw, encoding, _MARK, newline="") as file,
+    ):
         try:
-            yield CsvTable(file, label, encoding, required)
+            yield CsvTable(file, label, encoding, required, is_strict)
         except UnicodeError as error:
             message = f"the text is not valid {encoding} ({error}); correct the `encoding` field (--encoding)"
             raise Unreadable(label, None, message) from None
+
+
+def ignored_columns(table: CsvTable, used: Collection[int]) -> list[str]:
+    """A warning that names the columns at other places, if there are any."""
+    titles = [clip(title.strip(), 60) for at, title in enumerate(table.header) if at not in used and title.strip()]
+    if not titles:
+        return []
+    more = f" and {len(titles) - _NAMED_COLUMNS:,} more" if titles[_NAMED_COLUMNS:] else ""
+    named = listed(titles[:_NAMED_COLUMNS]) + more
+    return [f"{table.label}: the {f'columns {named} are' if titles[1:] else f'column {named} is'} ignored"]
 
 
 def _is_text(text: str) -> bool:

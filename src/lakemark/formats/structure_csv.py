@@ -9,7 +9,7 @@ from msgspec import UNSET
 
 from lakemark.formats.csv_escapes import ESCAPED, unescape
 from lakemark.formats.csv_metadata import METADATA, MUTABLE, NULLABLE, MetadataColumns, is_true, json_column
-from lakemark.formats.csv_table import CsvTable, Unreadable, fold, listed, open_table
+from lakemark.formats.csv_table import CsvTable, Unreadable, fold, ignored_columns, listed, open_table
 from lakemark.model.errors import Invalid
 from lakemark.model.structures import DEFAULT_RELATION, FIELD, Fault, RelationRow, StructureRow
 
@@ -26,12 +26,23 @@ _OPTIONAL: dict[Part, tuple[str, ...]] = {
     "fields": ("description", "system", "field_external_id", NULLABLE, "precision"),
     "relations": ("relation_type_name",),
 }
+_OF_BULK_EDITS = frozenset(("owner", "owners", "tag", "tags", "term", "terms", "domain", "domains"))
 
 
 def check_header(path: Path, part: Part, label: str, encoding: str = "utf-8") -> None:
     """Raise Invalid if no row of the file could be read. Only its first lines are looked at."""
     with open_table(path, label, encoding, _REQUIRED[part]) as table:
         _Layout(table, part)
+
+
+def header_warnings(path: Path, part: Part, label: str, encoding: str = "utf-8") -> list[str]:
+    """For the columns that a load does not read."""
+    with open_table(path, label, encoding, _REQUIRED[part]) as table:
+        used = _Layout(table, part).used
+        warnings = ignored_columns(table, used)
+        if any(fold(title) in _OF_BULK_EDITS for at, title in enumerate(table.header) if at not in used):
+            warnings[0] += "; owners, tags, terms and domains are set by a bulk edit (`lakemark edit`)"
+        return warnings
 
 
 def read_structures(path: Path, label: str, encoding: str = "utf-8") -> Iterator[StructureRow | Fault]:
@@ -52,6 +63,7 @@ class _Layout:
     def __init__(self, table: CsvTable, part: Part) -> None:
         self._required = _REQUIRED[part]
         self._folded = [fold(title) for title in table.header]
+        self.used: set[int] = set()
         try:
             self._pick = itemgetter(*map(self._place, self._required + _OPTIONAL[part]))
             self._text = unescape if self._place(ESCAPED) >= 0 else None
@@ -61,6 +73,7 @@ class _Layout:
                     table.header, METADATA, self._place(json_column(METADATA)), typed_nullable=part == "structures"
                 )
                 self._mutable = MetadataColumns(table.header, MUTABLE, self._place(json_column(MUTABLE)))
+                self.used.update(self._metadata.places, self._mutable.places)
         except Invalid as error:
             raise Unreadable(table.label, table.header_line, str(error)) from None
 
@@ -68,6 +81,7 @@ class _Layout:
         places = [at for at, title in enumerate(self._folded) if title == fold(name)]
         if len(places) > 1:
             raise Invalid(f'the column "{name}" is given twice, as columns {places[0] + 1} and {places[1] + 1}')
+        self.used.update(places)
         return places[0] if places else -1
 
     def _values(self, cells: list[str]) -> tuple[str, ...]:

@@ -139,11 +139,30 @@ class Statements:
         """A run is rolled back, to a value from before it. Its source's statement of that time is not kept."""
         undone = [source for source, one in self._sources.items() if one.run == run]
         if not undone:
-            self.edit(value)
+            self._undo_edit(value)
         for source in undone:
             del self._sources[source], self._said[source]
         now = self.facts()
         self._earlier |= {p: fact for p, fact in self.split(value).items() if content(now.get(p)) != content(fact)}
+
+    def _undo_edit(self, value: Json | None) -> None:
+        """What goes back to a source's word is that source's again, so that its later changes show."""
+        before = dict(self._people)
+        self.edit(value)
+        for path, fact in list(self._people.items()):
+            is_stated = fact.value is not None and any(path in said for said in self._said.values())
+            if is_stated and before.get(path) != fact and content(self._chosen(path)) == content(fact):
+                del self._people[path]
+
+    def taken_back(self, before: Json | None, after: Json | None, now: Json) -> tuple[Json | None, int]:
+        """`now` without an earlier change, or None if none of that is left, and how many facts changed again since."""
+        old, new, facts = self.split(before), self.split(after), self.split(now)
+        changed = [path for path in {**old, **new} if path and content(old.get(path)) != content(new.get(path))]
+        standing = {path for path in changed if content(facts.get(path)) == content(new.get(path))}
+        kept = sum(path not in standing and content(facts.get(path)) != content(old.get(path)) for path in changed)
+        restored = {path: fact for path, fact in facts.items() if path not in standing}
+        restored |= {path: fact for path, fact in old.items() if path in standing}
+        return self._join(restored) if standing else None, kept
 
     def absorb(self, other: "Statements") -> None:
         """Take in what is said of another entity that has turned out to be this one. Ours wins where both speak."""

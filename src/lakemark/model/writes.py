@@ -15,6 +15,8 @@ from lakemark.model.records import SystemMetadata
 from lakemark.model.registry import AspectType, EntityType, Registry
 
 NO_RUN = "no-run-id-provided"
+# Begins the id of the run of a bulk edit.
+EDIT_RUN = "bulk-edit-"
 
 
 class Op(Enum):

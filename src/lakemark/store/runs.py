@@ -60,6 +60,40 @@ def last_words(db: Connection, run: str, nodes: Collection[int]) -> list[Change]
     return [change for row in rows if (change := Change(*row)).run == run and change.aspect != TAG_PROPAGATION]
 
 
+def overtaken(db: Connection, run: str, nodes: Collection[int]) -> list[Change]:
+    """The run's last change to each aspect of these nodes that somebody has changed since."""
+    rows = db.rows(
+        f"SELECT {_CHANGE} FROM changes c WHERE c.revision IN (SELECT max(revision) FROM changes"
+        " WHERE node IN ?list AND coalesce(run, '') = ? AND aspect <> ? GROUP BY node, aspect) AND EXISTS"
+        " (SELECT 1 FROM changes l WHERE l.node = c.node AND l.aspect = c.aspect AND l.revision > c.revision)"
+        " ORDER BY c.revision",
+        list(nodes),
+        run,
+        TAG_PROPAGATION,
+    )
+    return [Change(*row) for row in rows]
+
+
+def first_actor(db: Connection, run: str) -> str | None:
+    sql = "SELECT actor FROM changes WHERE revision = (SELECT min(revision + 0) FROM changes WHERE run = ?)"
+    actor: str | None = db.value(sql, run)
+    return actor
+
+
+def begun(db: Connection, prefix: str, actor: str | None, count: int) -> list[tuple[str, str, int, int, int]]:
+    """The newest runs whose ids are a prefix and then a date, perhaps only of one actor.
+
+    Each is (run, actor, time, first revision, last revision), without what a rollback has brought back.
+    """
+    spans = (
+        "SELECT min(revision) AS oldest, max(revision) AS newest FROM changes"
+        " WHERE run > ? AND run < ? AND restores IS NULL GROUP BY run"
+    )
+    sql = f"SELECT c.run, c.actor, c.time, s.oldest, s.newest FROM ({spans}) s JOIN changes c ON c.revision = s.oldest"
+    sql += f"{' WHERE c.actor = ?' if actor else ''} ORDER BY s.oldest DESC LIMIT ?"
+    return db.rows(sql, f"{prefix}0", f"{prefix}9", *filter(None, [actor]), count)
+
+
 def points_of(db: Connection, run: str, nodes: Collection[int]) -> list[Change]:
     """The run's timeseries points on these nodes that are still kept."""
     rows = db.rows(

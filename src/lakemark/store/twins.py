@@ -50,12 +50,19 @@ def wholes(db: Connection, found: Collection[Node], at: int | None = None) -> di
 
 def parts_of(db: Connection, node: Node) -> list[Node]:
     """A node's twins, or for a column its columns in the twins of its table."""
-    if node.kind != urns.COLUMN:
-        return below(db, [node.id])
-    tables = below(db, [node.parent or 0])
+    return parts_of_each(db, [node]).get(node.id, [])
+
+
+def parts_of_each(db: Connection, found: Collection[Node]) -> dict[int, list[Node]]:
+    """The same by id. The twins of a table are read once for all of its columns."""
+    parts = {node.id: below(db, [node.id]) for node in found if node.kind != urns.COLUMN}
+    tables = below(db, {node.parent or 0 for node in found if node.kind == urns.COLUMN})
     columns = nodes.columns_of(db, [table.id for table in tables]) if tables else []
     meant = wholes(db, columns)
-    return [column for column in columns if column.id in meant and meant[column.id].id == node.id]
+    for column in columns:
+        if column.id in meant:
+            parts.setdefault(meant[column.id].id, []).append(column)
+    return parts
 
 
 def wholes_of(db: Connection, ids: Collection[int]) -> list[int]:

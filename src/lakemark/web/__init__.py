@@ -9,6 +9,7 @@ from lakemark.api.door import STATUSES, Door
 from lakemark.web import (
     admin,
     assets,
+    bulk_edits,
     coverage,
     edit_forms,
     entity,
@@ -31,6 +32,7 @@ from lakemark.web.pages import HEADERS, error_page
 _MODULES = (
     home,
     search,
+    bulk_edits,
     entity,
     edit_forms,
     quality_forms,

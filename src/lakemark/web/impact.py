@@ -6,10 +6,11 @@ from lakemark.api.call import Call, Reply
 from lakemark.catalog.assets.entity_details import header_of_whole
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.lineage.impact import AffectedOwner, impact_with_owners
+from lakemark.formats.csv_escapes import csv_header, csv_lines
 from lakemark.model.codec import Json
 from lakemark.model.verdicts import Dependent
 from lakemark.web import text
-from lakemark.web.downloads import attachment, csv_header, csv_lines
+from lakemark.web.downloads import attachment
 from lakemark.web.pages import Paging, as_of, page, read
 
 _DEPENDENTS = 100

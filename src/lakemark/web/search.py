@@ -1,6 +1,6 @@
 """The search page, its suggestions, and its results as CSV."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,15 +11,19 @@ from lakemark.api.call import Call, Reply, reply
 from lakemark.catalog.assets.cards import names_of, with_health
 from lakemark.catalog.assets.mentions import names_mentioned
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance.bulk_edits import cells
+from lakemark.catalog.governance.bulk_edits.applying import open_to_edits
 from lakemark.catalog.search.folding import Choices, FoldedSearch
 from lakemark.catalog.search.marking import Marker
-from lakemark.catalog.search.rows import Row, rows_of, suggestions
+from lakemark.catalog.search.rows import rows_of, suggestions
+from lakemark.formats.csv_escapes import csv_header, csv_lines
+from lakemark.formats.edit_csv import HEADER
 from lakemark.model import limits, urns
 from lakemark.model.errors import TooLarge
 from lakemark.model.health import HEALTH
 from lakemark.model.queries import Facets, Search, SortKey
 from lakemark.web import text
-from lakemark.web.downloads import attachment, csv_header, csv_lines
+from lakemark.web.downloads import attachment
 from lakemark.web.pages import HEADERS, Paging, page
 
 # By parameter: the heading, and the search field.
@@ -33,8 +37,8 @@ _FACETS = {
     "term": ("Term", "glossaryTerms"),
 }
 _HITS = 25
-_CSV_ROWS = 1000
-_CSV_HEADER = ("name", "type", "path", "tags", "owners", "description", "urn", "environment", "matching columns")
+# Fewer at a time if each brings its columns.
+_CSV_ROWS, _CSV_TABLES = 1000, 100
 
 
 class Choice(NamedTuple):
@@ -87,6 +91,7 @@ async def search(request: Call) -> Reply:
             row.card = card
         return {
             "rows": rows,
+            "editable": open_to_edits(snapshot, [row.card.node for row in rows]),
             "names": names_mentioned(snapshot, (card.description for row in rows for card in (row.card, *row.shown))),
             "total": hits.total,
             "relaxed": hits.relaxed,
@@ -115,25 +120,26 @@ async def suggest(request: Call) -> Reply:
     return reply(listed, headers=HEADERS)
 
 
-def _cells(row: Row) -> tuple[str, ...]:
-    card = row.card
-    path = ".".join(name for name, _ in text.path_of(card))
-    tags = "; ".join(f"{one.tag.name} ({one.origin})" for one in card.tags)
-    owners, columns = ("; ".join(one.name for one in some) for some in (card.owners, row.columns))
-    kind, environment = text.type_label(card), card.environment or ""
-    return card.node.name, kind, path, tags, owners, card.description, card.node.urn, environment, columns
+def _csv_lines(snapshot: Snapshot, folded: FoldedSearch, ids: Sequence[int], with_columns: bool) -> bytes:
+    rows = rows_of(snapshot, folded, ids, shown=0)
+    matching = {row.card.node.id: "; ".join(column.name for column in row.columns) for row in rows}
+    lines = (
+        {**own, "type": text.type_label(card), "matching columns": matching.get(card.node.id, "")}
+        for card, own in cells.download(snapshot, [row.card for row in rows], with_columns)
+    )
+    return csv_lines([line[title] for title in HEADER] for line in lines)
 
 
 @get("/ui/search.csv")
 async def download(request: Call) -> Stream:
     folded, asked = request.catalog.search.folded, (request.caller, *_search(request))
-    ids = await folded(*asked, lambda _, search: search.hits(None).ids)
+    ids, with_columns = await folded(*asked, lambda _, search: search.hits(None).ids), request.flag("columns")
+    size = _CSV_TABLES if with_columns else _CSV_ROWS
 
     async def parts() -> AsyncIterator[bytes]:
-        yield csv_header(_CSV_HEADER)
-        for start in range(0, len(ids), _CSV_ROWS):
-            rows = await folded(*asked, partial(rows_of, ids=ids[start : start + _CSV_ROWS], shown=0))
-            yield csv_lines(map(_cells, rows))
+        yield csv_header(HEADER)
+        for start in range(0, len(ids), size):
+            yield await folded(*asked, partial(_csv_lines, ids=ids[start : start + size], with_columns=with_columns))
 
     return Stream(parts(), media_type="text/csv", headers=attachment("lakemark.csv"))
 

@@ -1,3 +1,5 @@
+import base64
+
 from tests.support.build import STAMP, column, dataset, field, owners, schema, tags, terms, upstreams
 from tests.support.secured import METALAKE, grant
 
@@ -56,6 +58,17 @@ def trust(send, name):
     decisions = {"accept": [{"urn": column(urn, "email"), "tag": name}], "reject": [{"urn": column(urn, "dob")}]}
     send("POST", "/v1/suggestions", decisions)
     send("DELETE", "/v1/classify/kinds", name=name)
+
+
+def bulk_edits(send, name):
+    urn = dataset(name)
+    send("POST", "/v1/write", {"writes": writes(name)})
+    revision = send.value("rows.0.revision", "POST", "/v1/edits/rows", {"urns": [urn], "columns": True})
+    file = f'urn,description,tags,owners,terms,domain,revision\n"{urn}",New,{name},{name},{name},{name},{revision}\n'
+    body = {"file": base64.b64encode(file.encode()).decode(), "name": "a.csv", "encoding": "utf-8", "create": True}
+    send("POST", "/v1/edits", {**body, "dry_run": True, "role": "DATA_STEWARD"})
+    send("POST", "/v1/edits", {**body, "conflicts": "overwrite"})
+    send("POST", "/v1/edits/rollback", {"run": send.value("runs.0.run", "GET", "/v1/edits"), "dry_run": False})
 
 
 def entities(send, name):
@@ -128,4 +141,4 @@ def watching(send, name):
     send("DELETE", "/v1/watches", urn=dataset(name))
 
 
-STORIES = [watching, entities, trust, accounts, curation]
+STORIES = [bulk_edits, watching, entities, trust, accounts, curation]

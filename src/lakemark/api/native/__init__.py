@@ -9,6 +9,7 @@ from lakemark.api.door import STATUSES, Door, Failure
 from lakemark.api.native import (
     accounts,
     admin,
+    bulk_edits,
     classification,
     coverage,
     crawls,
@@ -50,6 +51,7 @@ _ROUTES = [
     *coverage.ROUTES,
     *origins.ROUTES,
     *owners.ROUTES,
+    *bulk_edits.ROUTES,
     *classification.ROUTES,
     *duplicates.ROUTES,
     *secrets.ROUTES,

@@ -1,5 +1,7 @@
 """Finding a column in its table's aspects."""
 
+from collections.abc import Sequence
+
 from lakemark.catalog.core.editor import Editor
 from lakemark.model import urns
 from lakemark.model.columns import COLUMN_ARRAYS
@@ -8,6 +10,14 @@ from lakemark.model.records import Node
 
 def field_path(edit: Editor, column: Node) -> str:
     """As its table spells it, which the URN does not always tell."""
-    table, escaped = urns.split_column(column.urn) or ("", "")
-    entries = (entry for aspect, array in COLUMN_ARRAYS.items() for entry in edit.current(table, aspect).get(array, ()))
-    return next((e["fieldPath"] for e in entries if urns.escape(e["fieldPath"]) == escaped), urns.unescape(escaped))
+    return field_paths(edit, (urns.split_column(column.urn) or ("", ""))[0], [column])[0]
+
+
+def field_paths(edit: Editor, table: str, columns: Sequence[Node]) -> list[str]:
+    """The same for several columns of one table."""
+    spelt: dict[str, str] = {}
+    for aspect, array in COLUMN_ARRAYS.items():
+        for entry in edit.current(table, aspect).get(array, ()):
+            spelt.setdefault(urns.escape(entry["fieldPath"]), entry["fieldPath"])
+    escaped = ((urns.split_column(column.urn) or ("", ""))[1] for column in columns)
+    return [spelt.get(one, urns.unescape(one)) for one in escaped]

@@ -1,9 +1,11 @@
 """Descriptions that people write."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
 
 from lakemark.catalog.assets.cards import cards
-from lakemark.catalog.assets.column_paths import field_path
+from lakemark.catalog.assets.column_paths import field_paths
 from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.governance import glossary
 from lakemark.model import urns
@@ -44,11 +46,8 @@ def describe(edit: Editor, node: Node, text: str | None) -> None:
 
     No text takes the description away. In that place it is stored as an empty one, which hides the source's.
     """
-    if column := urns.split_column(node.urn):
-        table, path, array = column[0], field_path(edit, node), COLUMN_ARRAYS[EDITS]
-        entries = {entry["fieldPath"]: entry for entry in edit.current(table, EDITS).get(array, ())}
-        entries[path] = {**entries.get(path, {"fieldPath": path}), "description": text or ""}
-        edit.update(table, EDITS, **{array: [*entries.values()]})
+    if urns.split_column(node.urn):
+        describe_all(edit, [(node, text or "")])
     elif node.kind in glossary.INFO:
         glossary.update(edit, node.urn, definition=text or "")
     elif homes := description_fields(edit.registry.entities[node.kind]):
@@ -58,3 +57,19 @@ def describe(edit: Editor, node: Node, text: str | None) -> None:
         edit.update_described(node, aspect, **{field: text or ("" if is_kept else None)})
     else:
         raise Invalid(f"a {node.kind} has no description")
+
+
+@operation
+def describe_all(edit: Editor, texts: Iterable[tuple[Node, str]]) -> None:
+    """`describe` for many. Each table is read once, however many of its columns are among them."""
+    by_table, array = defaultdict(list), COLUMN_ARRAYS[EDITS]
+    for node, text in texts:
+        if column := urns.split_column(node.urn):
+            by_table[column[0]].append((node, text))
+        else:
+            describe(edit, node, text)
+    for table, own in by_table.items():
+        entries = {entry["fieldPath"]: entry for entry in edit.current(table, EDITS).get(array, ())}
+        for path, (_, text) in zip(field_paths(edit, table, [node for node, _ in own]), own, strict=True):
+            entries[path] = {**entries.get(path, {"fieldPath": path}), "description": text}
+        edit.update(table, EDITS, **{array: [*entries.values()]})

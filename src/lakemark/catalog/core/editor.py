@@ -14,7 +14,7 @@ from lakemark.model.descriptions import homes_of
 from lakemark.model.errors import AlreadyExists
 from lakemark.model.links import with_urns_replaced
 from lakemark.model.placement import ALIASES, PLACEMENT, plain_segment
-from lakemark.model.records import Node, State, Stored, now_millis
+from lakemark.model.records import Node, State, Stored, SystemMetadata, now_millis
 from lakemark.model.writes import Batch, Proposal, Receipt
 from lakemark.store import aspects, graph, nodes
 from lakemark.store.commit import commit
@@ -40,6 +40,8 @@ class Editor(Transaction):
         self._audit = TagAudit(self.authorizer.visible_ids)
         # What is read may be written back, and a twin's words must not become its whole's.
         self.combines_twins = False
+        # The run that the edits are logged under, so that they can be rolled back together.
+        self.run: str | None = None
         # None deletes the aspect.
         self._pending: dict[tuple[str, str], Json | None] = {}
         self._statements: list[Proposal] = []
@@ -95,6 +97,8 @@ class Editor(Transaction):
 
     def flush(self) -> None:
         edits = [writes.delete(*key) if v is None else writes.upsert(*key, v) for key, v in self._pending.items()]
+        for edit in edits if self.run else ():
+            edit.system = SystemMetadata(run_id=self.run)
         proposals, self._statements, self._pending, self._loaded = self._statements + edits, [], {}, {}
         if proposals:
             self._commit(proposals)

@@ -1,4 +1,4 @@
-"""Ingestion runs, and undoing one. A rollback appends changes; it never rewrites the log."""
+"""Ingestion runs, and undoing one or a bulk edit. A rollback appends changes; it never rewrites the log."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from lakemark.catalog.core.paging import in_batches
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.core.writes import apply_now
+from lakemark.catalog.history import edit_runs
 from lakemark.model import codec, writes
 from lakemark.model.records import Caller, Change, State, SystemMetadata
 from lakemark.model.writes import Op, Proposal
@@ -36,6 +37,8 @@ class Rollback(Struct):
     deleted_entities: int = 0
     # Entities that the run created and others have written to since, with the number of those aspects.
     shared: dict[str, int] = {}
+    # Values of a bulk edit that stay, as they have been changed or purged since.
+    kept: int = 0
 
 
 class IngestionRuns:
@@ -71,6 +74,20 @@ class IngestionRuns:
                 await self._executor.read(caller, plan)
             else:
                 await self._executor.write(caller, partial(_carry_out, plan=plan))
+        return report
+
+    async def roll_back_edit(self, caller: Caller, run: str, dry_run: bool) -> Rollback:
+        """A bulk edit is undone in one transaction. Its author may do that too, with the rights that it has now."""
+        report = Rollback()
+
+        def plan(snapshot: Snapshot) -> _Plan:
+            edit_runs.require_own(snapshot, run)
+            return _plan(snapshot, run, runs.nodes_of(unfiltered(snapshot), run), False, report)
+
+        if dry_run:
+            await self._executor.read(caller, plan)
+        else:
+            await self._executor.write(caller, partial(_carry_out, plan=plan))
         return report
 
     async def delete_by_registry(self, caller: Caller, name: str, version: str, dry_run: bool) -> Rollback:
@@ -112,7 +129,16 @@ def _plan(snapshot: Snapshot, run: str, ids: list[int], hard: bool, report: Roll
         # What a purged value was replaced with has to stay.
         if not ((earlier := before[change.revision]) and earlier.is_purged):
             by_node[change.node].append(change)
-    plan = _Plan([], [])
+        else:
+            report.kept += 1
+    plan, partly_undone = _Plan([], []), set()
+    for change, proposal, kept in edit_runs.undo_overtaken(snapshot, run, ids):
+        report.kept += kept
+        if proposal:
+            plan.proposals.append(proposal)
+            report.undone.append(change)
+            partly_undone.add(change.node)
+    report.entities += len(partly_undone - by_node.keys())
     for id_, own in by_node.items():
         entity, urn = kinds[id_], own[0].urn
         assert entity is not None

@@ -15,6 +15,7 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.ingestion.csv import apply, dry_run, foreign_rows, missing_rows, relations
 from lakemark.catalog.ingestion.csv.job_state import BODY, JsonUpload, MutablePatch
+from lakemark.catalog.ingestion.csv.submit import PARTS
 from lakemark.catalog.ingestion.csv.upload import Unit, Upload
 from lakemark.catalog.lineage.gate import Gate
 from lakemark.formats import structure_csv
@@ -129,6 +130,10 @@ class LoadTask(UploadTask):
             return self._interruptible(rows)
 
         if labels:
+            for part in (part for part in PARTS if part in labels):
+                ignored = structure_csv.header_warnings(folder / part, part, labels[part], self.settings.encoding)
+                # A job that is resumed has said so already.
+                self.state.warn([warning for warning in ignored if warning not in self.state.warnings])
             upload.add_structures(csv("structures", structure_csv.read_structures))
             upload.add_fields(csv("fields", structure_csv.read_fields))
             upload.add_relations(csv("relations", structure_csv.read_relations))

@@ -123,7 +123,7 @@ addEventListener("click", (event) => {
 
 addEventListener("change", ({ target }) => {
   if (!target.dataset.tickAll) return;
-  for (const box of target.form.querySelectorAll(`[name="${target.dataset.tickAll}"]`)) box.checked = target.checked;
+  for (const box of target.form.elements) if (box.name === target.dataset.tickAll && !box.disabled) box.checked = target.checked;
 });
 
 // A click beside a pop-up closes it, unless that would lose what has been typed.

@@ -1,0 +1,1 @@
+"""Changing many descriptions, tags, owners, terms and domains in one run."""

@@ -39,7 +39,9 @@ def recent_edits(snapshot: Snapshot) -> list[EditRun]:
     if caller.limited and not caller.verified:
         return []
     rows = runs.begun(unfiltered(snapshot), EDIT_RUN, caller.urn if caller.limited else None, _LISTED)
-    return [EditRun(run, urns.short_name(actor), iso_time(time), first - 1, last) for run, actor, time, first, last in rows]
+    return [
+        EditRun(run, urns.short_name(actor), iso_time(time), first - 1, last) for run, actor, time, first, last in rows
+    ]
 
 
 def require_own(snapshot: Snapshot, run: str) -> None:

@@ -4,7 +4,7 @@ import re
 
 # Excel keeps no more of a cell. Escapes and line ends count, so what it leaves of a text can be a little shorter.
 _EXCEL_CHARS, _NEARLY = 32_767, 30_000
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff\ufffd]")
+_CONTROL = re.compile(r"[\x00-\t\x0e-\x1f\ufeff\ufffd]")
 _TRUTHS = frozenset(("true", "false", "wahr", "falsch", "vrai", "faux", "verdadero", "falso", "vero", "waar", "onwaar"))
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _WORD_OF_VALUE = re.compile(rf"(?:{_MONTHS})[a-z]{{0,6}}|[ap]m|(?<=\d)[et](?=[-+\d])")
@@ -14,8 +14,8 @@ _FORMULA_ERROR = re.compile(r"#(NAME\?|N/A|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|
 
 
 def plain(text: str) -> str:
-    """What is left of a text without its line ends, tabs and control characters, which spreadsheets respell."""
-    return _CONTROL.sub("", "\n".join(text.replace("\t", " ").splitlines())).strip()
+    """What is left of a text without its line ends, tabs and control characters, which spreadsheets respell or drop."""
+    return _CONTROL.sub("", "\n".join(text.splitlines())).strip()
 
 
 def is_same(written: str, cell: str, encoding: str) -> bool:

@@ -54,6 +54,14 @@ def _role(snapshot: Snapshot, text: str) -> Owner:
     raise Invalid(f'there is no role "{clip(text)}"; there are {clip(offered)}')
 
 
+def can_log_in(snapshot: Snapshot, urn: str) -> bool:
+    """An account is no entity until something names it. Only admins may learn who else has one."""
+    if snapshot.caller.limited:
+        return urn == snapshot.caller.urn
+    known = accounts.known_accounts if urns.kind_of(urn) == USER else accounts.known_groups
+    return bool(known(unfiltered(snapshot), [urns.short_name(urn)]))
+
+
 class _People:
     def __init__(self, snapshot: Snapshot, only_groups: bool) -> None:
         self._snapshot, self._kinds = snapshot, (GROUP,) if only_groups else (USER, GROUP)
@@ -74,7 +82,7 @@ class _People:
         named = [urn for urn, node in self._known.items() if node.name == who]
         if len(named) > 1:
             raise Invalid(f'several are called "{clip(who)}", so give one of {clip(", ".join(named))}')
-        if found := named or [urn for urn in meant if self._can_log_in(urn)] or (meant if create else []):
+        if found := named or [urn for urn in meant if can_log_in(self._snapshot, urn)] or (meant if create else []):
             return found[0]
         near = self._near(urns.short_name(meant[0]))
         advice = [f"perhaps {' or '.join(near)}"] if near else []
@@ -87,14 +95,6 @@ class _People:
 
     def _with_id(self, name: str) -> list[str]:
         return [urns.make(kind, urns.escape(name)) for kind in self._kinds]
-
-    def _can_log_in(self, urn: str) -> bool:
-        """An account is no entity until something names it. Only admins may learn who else has one."""
-        caller = self._snapshot.caller
-        if caller.limited:
-            return urn == caller.urn
-        known = accounts.known_accounts if urns.kind_of(urn) == USER else accounts.known_groups
-        return bool(known(unfiltered(self._snapshot), [urns.short_name(urn)]))
 
     def _near(self, name: str) -> list[str]:
         spelt = {one.casefold(): n for n in self._known.values() for one in (urns.short_name(n.urn), n.name)}

@@ -248,6 +248,9 @@ def test_a_limited_user_edits_and_rolls_back_with_its_own_rights(tmp_path):
         assert roll_back(ana, run) == {"entities": 1, "kept": 0}
         theirs["email"]["description"] = "Hidden from her"
         assert values(download(admin)) == values(theirs)
+        theirs["report"]["owners"] = "bo"
+        assert load(admin, {"report": theirs["report"]})["created"] == []
+        assert admin.aspect(REPORT, "ownership")["owners"][0]["owner"] == "urn:li:corpuser:bo"
 
 
 def test_a_wide_table_is_decoded_no_more_often_for_more_edits(lite, monkeypatch):

@@ -97,7 +97,8 @@ def _attempt(edit: Editor, wanted: _Wanted, options: EditOptions, report: EditRe
     report.errors.sort(key=lambda error: error.line or 0)
     used = {urn for step in steps if step.field != "description" for urn in step.added}
     missing = {key: one for key, one in missing.items() if key in used}
-    for one in missing.values():
+    # An account that has owned nothing so far is its own stand-in, and nobody takes it for new.
+    for one in (one for key, one in missing.items() if key != one.name):
         report.add("created", f'the {NOUNS[one.field]} "{clip(one.name)}"')
     if (refusal := report.refusal(options)) and not options.dry_run:
         raise refusal

@@ -8,6 +8,7 @@ from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance import domains, glossary, owners, tags
 from lakemark.catalog.governance.bulk_edits.cells import Cells, Label
+from lakemark.catalog.governance.owner_names import can_log_in
 from lakemark.formats.edit_csv import Field
 from lakemark.model import urns
 from lakemark.model.access import OWNER_KINDS
@@ -73,6 +74,10 @@ class Vocabulary:
         unknown = f'there is no {NOUNS[field]} "{clip(name)}"'
         if "," in name and all(part.strip().casefold() in known for part in name.split(",")):
             raise Invalid(f'{unknown}; put ";" between names')
+        logins = [urns.make(kind, urns.escape(name)) for kind in OWNER_KINDS] if field == "owners" else []
+        if account := next((urn for urn in logins if can_log_in(self._snapshot, urn)), None):
+            self.missing[account] = wanted._replace(name=account)
+            return Label(account, name)
         if not self._may_create:
             self.has_unknown = True
             if wanted not in self._hints and len(self._hints) < _NEAR_MATCHES:

@@ -27,7 +27,8 @@ _ORIGIN = r"\((?i:(?P<origin>direct|inherited|propagated))\)"
 _ITEM = re.compile(rf'\s*(?:"(?P<quoted>(?:[^"]|"")*)" *(?:{_ORIGIN} *)?|(?P<bare>[^;\n]*))(?:[;\n]|\Z)')
 _ENDS_IN_ORIGIN = re.compile(rf"{_ORIGIN}\Z")
 _NEEDS_QUOTES = re.compile(r'[;\r\n]|\A["\s]|\s\Z')
-_REVISION = re.compile(r"([0-9]{1,18})(?:[.,]0{1,2})?")
+# A spreadsheet saves a number as it shows it, perhaps in groups of thousands.
+_REVISION = re.compile(r"([0-9]{1,18}|[0-9]{1,3}(?:[.,'\s][0-9]{3}){1,5})(?:[.,]0{1,2})?")
 
 
 class Item(NamedTuple):
@@ -101,7 +102,8 @@ def read_sheet(content: bytes, label: str, encoding: str) -> Sheet:
                 sheet.faults.append(Fault(label, number, message))
             else:
                 own = {field: _text(cells[places[field]]) for field in fields}
-                sheet.lines.append(Line(number, unescape(urn), int(found[1]) if found else None, unescape(name), own))
+                at = int(re.sub(r"\D", "", found[1])) if found else None
+                sheet.lines.append(Line(number, unescape(urn), at, unescape(name), own))
     return sheet
 
 

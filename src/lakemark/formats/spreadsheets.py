@@ -15,7 +15,7 @@ _FORMULA_ERROR = re.compile(r"#(NAME\?|N/A|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|
 
 def plain(text: str) -> str:
     """What is left of a text without its line ends, tabs and control characters, which spreadsheets respell or drop."""
-    return _CONTROL.sub("", "\n".join(text.splitlines())).strip()
+    return _CONTROL.sub("", "\n".join(text.replace("\xa0", " ").splitlines())).strip()
 
 
 def is_same(written: str, cell: str, encoding: str) -> bool:

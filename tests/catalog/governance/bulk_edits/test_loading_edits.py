@@ -191,6 +191,15 @@ def test_a_narrow_encoding_does_not_spoil_untouched_cells(lite):
     assert load(lite, file, encoding="cp1252")["changes"] == []
 
 
+def test_a_formatted_revision_and_a_pasted_space_are_understood(lite):
+    fill(lite).write(*(described(dataset(f"t{n}")) for n in range(500)))
+    row = download(lite, q="orders")["orders"]
+    for mark in ",.\xa0":
+        edited = {**row, "owners": "David\xa0Kim", "revision": f"{int(row['revision']):,}".replace(",", mark)}
+        assert mark in edited["revision"]
+        assert [one["after"] for one in load(lite, {"orders": edited}, dry_run=True)["changes"]] == ["David Kim"]
+
+
 def test_a_purged_past_is_named(shop):
     rows = download(shop)
     describe(shop, ORDERS, "Later")

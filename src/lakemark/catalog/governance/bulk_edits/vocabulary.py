@@ -10,6 +10,7 @@ from lakemark.catalog.governance import domains, glossary, owners, tags
 from lakemark.catalog.governance.bulk_edits.cells import Cells, Label
 from lakemark.catalog.governance.owner_names import can_log_in
 from lakemark.formats.edit_csv import Field
+from lakemark.formats.spreadsheets import plain
 from lakemark.model import urns
 from lakemark.model.access import OWNER_KINDS
 from lakemark.model.errors import Invalid, clip
@@ -54,7 +55,7 @@ class Vocabulary:
         top = next(iter(subject.card.above), subject.card.node)
         wanted = Missing(field, name, top.urn if field == "tags" and top.kind == "metalake" else urns.DEFAULT_METALAKE)
         known = self._known(field, wanted.metalake)
-        alike = known.get(name.casefold(), [])
+        alike = known.get(name.casefold()) or known.get(plain(name).casefold(), [])
         if not alike and name.startswith("urn:li:"):
             if (node := self._snapshot.node(name)) and node.kind in _KINDS[field]:
                 return Label(node.urn, node.name)

@@ -282,3 +282,22 @@ def test_a_wide_table_is_decoded_no_more_often_for_more_edits(lite, monkeypatch)
     assert 0 < counts[1] < counts[0] + 20
     monkeypatch.setattr(limits, "EDIT_CELLS", 100)
     assert try_load(lite, rows).status_code == 413
+
+
+def test_renames_come_between_the_download_the_load_and_the_rollback(shop):
+    def rename(name):
+        columns = field("id", description="The key"), field(name, globalTags=tags("raw")), "total"
+        say(shop, "warehouse", (ORDERS, "schemaMetadata", schema(*columns)))
+        (suspected,) = ok(shop.get("/v1/renames"))["renames"]
+        ok(shop.post("/v1/renames", {"urn": suspected["urn"], "renamed": True}))
+
+    rows = download(shop)
+    rows["email"].update(description="Mine", tags="pii; gold")
+    rename("mail")
+    run = load(shop, rows)["run"]
+    rename("address")
+    assert download(shop)["address"]["description"] == "Mine"
+    assert roll_back(shop, run) == {"entities": 1, "kept": 0}
+    assert download(shop)["address"]["description"] == ""
+    assert {"pii (direct)", "raw (direct)", "gold (inherited)"} == set(download(shop)["address"]["tags"].split("; "))
+    assert findings(shop.settings) == []

@@ -180,7 +180,16 @@ def test_odd_parameters_and_fields_cause_no_server_error(shop):
             ):
                 assert shop.get(path, **params).status_code < 500, (path, params)
     edits = ["description", "name", "tag", "untag", "term", "unterm", "owner", "unowner", "block", "propagate"]
-    forms = [*(f"edit/{what}" for what in edits), "tags", "glossary", "upload", "admin/tokens", "admin/roles/grant"]
+    edits += ["domain", "undomain", "move"]
+    forms = [
+        *(f"edit/{what}" for what in edits),
+        "tags",
+        "glossary",
+        "domains",
+        "upload",
+        "admin/tokens",
+        "admin/roles/grant",
+    ]
     fields = [
         "description",
         "name",
@@ -189,6 +198,9 @@ def test_odd_parameters_and_fields_cause_no_server_error(shop):
         "owner",
         "role",
         "upstream",
+        "domain",
+        "parent",
+        "choice",
         "group",
         "days",
         "on",
@@ -199,4 +211,6 @@ def test_odd_parameters_and_fields_cause_no_server_error(shop):
         for form in forms:
             for urn in (odd, urn_of("orders.total")):
                 given = dict.fromkeys(fields, odd) | {"urn": urn, "kind": "corpuser", "metalake": "default"}
-                assert post(shop, f"/ui/{form}", **given).status_code < 500, (form, given)
+                reply = post(shop, f"/ui/{form}", **given)
+                assert reply.status_code < 500, (form, given)
+                assert not re.search(r"regex|\[\^|A-Za-z", reply.text), (form, given)

@@ -1,5 +1,6 @@
 """Two values of an aspect, compared as a person would: columns added, dropped and retyped, tags, owners, fields."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from lakemark.model.codec import Json
 from lakemark.model.column_types import type_key
 from lakemark.model.columns import COLUMN_ARRAYS, SCHEMA, SUSPECTED_RENAME, column_name, renamed
 from lakemark.model.errors import clip
+from lakemark.model.owner_roles import role_label
 from lakemark.model.placement import ALIASES
 from lakemark.model.propagation import BLOCKS
 from lakemark.model.tag_changes import TAG_PROPAGATION, Cause, TagChange, read_tag_change, reason
@@ -31,6 +33,10 @@ _LISTS: dict[str, list[tuple[str, str, str | None]]] = {
     BLOCKS: [("tag block", "blocks", "upstream")],
 }
 _SUBJECTS = {"description": "description", "name": "name", "container": "parent", "typeNames": "type", "title": "title"}
+_FIELDS_IN_WORDS = {"definition": "definition", "parentNode": "group", "parentDomain": "parent domain"}
+# Of a value that a sentence quotes.
+QUOTED_CHARS = 80
+_OWNER_ROLE = "role of owner"
 
 
 class Difference(Struct):
@@ -75,13 +81,22 @@ def of_merge(other: str) -> Difference:
 
 def urns_in(found: Iterable[Difference]) -> set[str]:
     """Those that `put_in_words` would like the names of."""
-    values = (value for one in found for value in (one.name, one.before, one.after))
+    values = (value for one in found for value in (one.name, *_items(one.before), *_items(one.after)))
     return {value for value in values if isinstance(value, str) and urns.is_reference(value)}
 
 
 def put_in_words(found: Iterable[Difference], names: Mapping[str, str]) -> None:
     for one in found:
         one.text = _sentence(one, names)
+
+
+def heading_of(one: Difference) -> str:
+    """Its sentence without the values, which that has only in part."""
+    return re.split(r' (?:from|to) ["\[{]', one.text, maxsplit=1)[0]
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _compare(aspect: str, old: Json, new: Json, renames: Mapping[str, str]) -> Iterator[Difference]:
@@ -94,6 +109,8 @@ def _compare(aspect: str, old: Json, new: Json, renames: Mapping[str, str]) -> I
     if aspect == SCHEMA and not (old and new):
         return
     skipped = {"status": ("removed",), SCHEMA: ("platformSchema", "version")}.get(aspect, ())
+    if aspect == "ownership":
+        yield from _changed_roles(aspect, _roles(old), _roles(new))
     yield from _lists(aspect, aspect, None, old, new)
     yield from _members(aspect, "column lineage", None, _column_edges(old), _column_edges(new))
     yield from _mapped(aspect, lambda _: "property", None, *(v.pop("customProperties", {}) for v in (old, new)))
@@ -133,6 +150,20 @@ def _lists(aspect: str, shape: str, column: str | None, old: Json, new: Json) ->
     for subject, array, key in _LISTS.get(shape, ()):
         olds, news = ([entry[key] if key else entry for entry in value.pop(array, ())] for value in (old, new))
         yield from _members(aspect, subject, column, olds, news)
+
+
+def _roles(ownership: Json) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for entry in ownership.get("owners", ()):
+        label = role_label(entry.get("type", ""), entry.get("typeUrn"))
+        found.setdefault(entry["owner"], set()).update([label] if label else ())
+    return found
+
+
+def _changed_roles(aspect: str, old: dict[str, set[str]], new: dict[str, set[str]]) -> Iterator[Difference]:
+    for owner, roles in new.items():
+        if old.get(owner, roles) != roles:
+            yield Difference(aspect, "changed", _OWNER_ROLE, owner, None, sorted(old[owner]), sorted(roles))
 
 
 def _assigned(value: Json) -> Json:
@@ -184,9 +215,9 @@ def _short(urn: str) -> str:
 def _quoted(value: Any, names: Mapping[str, str]) -> str:
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
-    return (
-        f'"{clip(names.get(value, value), 80)}"' if isinstance(value, str) else clip(codec.encode(value).decode(), 80)
-    )
+    if isinstance(value, str):
+        return f'"{clip(names.get(value, value), QUOTED_CHARS)}"'
+    return clip(codec.encode(value).decode(), QUOTED_CHARS)
 
 
 def _sentence(one: Difference, names: Mapping[str, str]) -> str:
@@ -204,8 +235,14 @@ def _sentence(one: Difference, names: Mapping[str, str]) -> str:
     if one.subject == "column":
         types = f"from {one.before} to {one.after}" if one.change == "retyped" else f"({one.before or one.after})"
         return f"column {one.name} {one.change} {types}"
+    if one.subject == _OWNER_ROLE:
+        was, now = (
+            " and ".join(names.get(role) or _short(role) for role in roles) or "none"
+            for roles in (one.before, one.after)
+        )
+        return f"{one.subject} {names.get(one.name) or _short(one.name)} changed from {was} to {now}"
     if one.subject == "field":
-        what = one.name if one.column else f"{one.aspect}.{one.name}"
+        what = one.name if one.column else _FIELDS_IN_WORDS.get(one.name, f"{one.aspect}.{one.name}")
     else:
         what = (
             one.subject

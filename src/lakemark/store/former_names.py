@@ -75,3 +75,7 @@ def past_names(db: Connection, ids: Collection[int]) -> set[str]:
 def _path(column: str) -> str:
     parts = urns.split_column(column)
     return urns.unescape(parts[1]) if parts else ""
+
+
+def first_revision(db: Connection, node: Node) -> int:
+    return min([node.since, *db.column("SELECT since FROM past_nodes WHERE id = ?", node.id)])

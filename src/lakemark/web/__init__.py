@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from litestar import Router
+from litestar import Litestar, Router
 from litestar.response import Response
 
 from lakemark.api.door import STATUSES, Door
@@ -26,6 +26,7 @@ from lakemark.web import (
     sources,
     vocabulary,
 )
+from lakemark.web.explanations import explain
 from lakemark.web.forms import refuse_forgery
 from lakemark.web.pages import HEADERS, error_page
 
@@ -52,6 +53,11 @@ _MODULES = (
 
 
 class _WebDoor(Door):
+    def build(self) -> Litestar:
+        app = super().build()
+        app.after_exception.append(explain)
+        return app
+
     def refuse(self, call: Any, error: Exception) -> Response[bytes]:
         failure = self.failure(call, error)
         headers = {**HEADERS, **self.headers_for(failure)}

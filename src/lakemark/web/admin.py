@@ -64,7 +64,8 @@ async def list_roles(request: Call) -> Reply:
         return {
             "metalake": metalake,
             "metalakes": snapshot.metalakes(),
-            "roles": roles.roles_in(snapshot, metalake),
+            "roles": (found := roles.roles_in(snapshot, metalake)),
+            "allowed": roles.allowed_changes(snapshot, metalake, found),
             "systems": [node for node in systems_by_name(snapshot) if node.parent == metalake.id],
             "tags": sorted_by_name(snapshot.tags(metalake)),
         }

@@ -5,8 +5,9 @@ from typing import Any
 from litestar import get
 
 from lakemark.api.call import Call, Reply
+from lakemark.catalog.access.abilities import may_untag
 from lakemark.catalog.access.roles import rules_naming
-from lakemark.catalog.assets.cards import cards
+from lakemark.catalog.assets.cards import Card, cards, full_names
 from lakemark.catalog.assets.entity_details import EntityDetails, details_of, header_of
 from lakemark.catalog.assets.input_fields import input_fields_of
 from lakemark.catalog.assets.mentions import names_mentioned
@@ -21,6 +22,7 @@ from lakemark.model.access import OWNER_KINDS
 from lakemark.model.errors import NotFound
 from lakemark.web import text
 from lakemark.web.entity_lists import lists_of, uses_of
+from lakemark.web.entity_tools import tools_of
 from lakemark.web.pages import Paging, as_of, page, read
 from lakemark.web.quality_sections import Quality, quality_of
 
@@ -52,14 +54,14 @@ def _about(snapshot: Snapshot, details: EntityDetails) -> dict[str, Any]:
     }
 
 
-def _names(snapshot: Snapshot, details: EntityDetails, quality: Quality) -> dict[str, str]:
+def _names(snapshot: Snapshot, details: EntityDetails, quality: Quality, children: list[Card]) -> dict[str, str]:
     """By URN, for the entities that the page's texts mention."""
     incidents = quality.report.incidents if quality.report else filter(None, [quality.incident])
     texts = [
         *details.properties.values(),
         *(text for one in incidents for text in (one.raised_by, one.changed_by, one.description, one.message)),
         details.aspects.get("deprecation", {}).get("note"),
-        *(card.description for card in (details.subject.card, *details.columns)),
+        *(card.description for card in (details.subject.card, *details.columns, *children)),
     ]
     return names_mentioned(snapshot, texts, details.subject.at)
 
@@ -72,14 +74,16 @@ async def overview(request: Call) -> Reply:
     def work(snapshot: Snapshot) -> dict[str, Any]:
         details = details_of(snapshot, urn, moment, find, paging.window)
         quality = quality_of(snapshot, details, checks_paging.window)
+        lists = lists_of(snapshot, details, request)
         return {
             "subject": details.subject,
             "details": details,
             "fields": input_fields_of(snapshot, details.subject, find, paging.window),
             "quality": quality,
-            "names": _names(snapshot, details, quality),
+            "names": _names(snapshot, details, quality, lists["children"]),
             **_about(snapshot, details),
-            **lists_of(snapshot, details),
+            **tools_of(snapshot, details),
+            **lists,
         }
 
     values = await read(request, work)
@@ -98,7 +102,14 @@ async def why(request: Call) -> Reply:
             raise NotFound("it no longer has this tag")
         way = cards(snapshot, [*found.via, subject.card.node], subject.at)
         about = cards(snapshot, [found.tag], subject.at)[0]
-        return {"subject": subject, "found": found, "way": way, "about": about}
+        return {
+            "subject": subject,
+            "found": found,
+            "way": way,
+            "about": about,
+            "names": full_names(snapshot, [step.node for step in way], subject.at),
+            "may_untag": subject.may_tag and may_untag(snapshot, subject.card.node, found.tag),
+        }
 
     return await page(request, "why", **await read(request, work))
 

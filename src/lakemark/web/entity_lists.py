@@ -8,11 +8,10 @@ from lakemark.catalog.assets.cards import Card, cards, with_health
 from lakemark.catalog.assets.entity_details import EntityDetails
 from lakemark.catalog.assets.foreign_keys import joins_of
 from lakemark.catalog.core.moments import Moment
-from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance import data_products
 from lakemark.catalog.governance.glossary import TERM, TERM_GROUP
-from lakemark.catalog.lineage.neighbours import neighbours
+from lakemark.catalog.lineage.neighbours import beside
 from lakemark.model.access import OWNER_KINDS
 from lakemark.model.queries import Criterion, Search
 from lakemark.model.records import Node, State
@@ -47,18 +46,23 @@ def _listed(snapshot: Snapshot, found: list[Node], at: int | None = None) -> lis
     return with_health(snapshot, cards(snapshot, found, at), at)
 
 
-def lists_of(snapshot: Snapshot, details: EntityDetails) -> dict[str, Any]:
+def _neighbours(snapshot: Snapshot, details: EntityDetails, heading: str, upstream: bool, call: Call) -> Uses:
+    id_, at, paging = details.subject.card.node.id, details.subject.at, Paging.of(call, _NEIGHBOURS, heading.lower())
+    found = sorted(beside(snapshot, [id_], upstream, at)[id_].values(), key=lambda one: (one.name.casefold(), one.id))
+    return Uses(heading, None, _listed(snapshot, paging.window.of(found), at), len(found), paging)
+
+
+def lists_of(snapshot: Snapshot, details: EntityDetails, call: Call) -> dict[str, Any]:
     node, at, below = details.subject.card.node, details.subject.at, browsing.Children([], None)
     if node.state != State.HARD_DELETED and node.segment:
         below = browsing.children(
             snapshot, node.urn, CHILDREN, None, None if at is None else Moment(at), with_columns=False
         )
     sides = {"Reads": True, "Feeds": False} if node.kind in _KNOWN_BY_LINEAGE else {}
-    beside = {side: neighbours(snapshot, details.subject, up, Window(0, _NEIGHBOURS)) for side, up in sides.items()}
     return {
         "children": _listed(snapshot, below.nodes, at),
         "cursor": below.cursor,
-        "beside": {side: with_health(snapshot, [box.card for box in own], at) for side, own in beside.items()},
+        "beside": [_neighbours(snapshot, details, heading, up, call) for heading, up in sides.items()],
         "joins": joins_of(snapshot, node, at) if node.kind == "dataset" else None,
         "products": data_products.products_holding(snapshot, node, details.aspects) if at is None else [],
     }

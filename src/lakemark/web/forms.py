@@ -51,6 +51,9 @@ class Form:
         """The values of the boxes of one name that were ticked."""
         return [value for own, value in self._pairs if own == name]
 
+    def without(self, name: str) -> list[tuple[str, str]]:
+        return [pair for pair in self._pairs if pair[0] != name]
+
     def text(self, name: str) -> str:
         return self.raw(name).replace("\r\n", "\n").strip()
 

@@ -8,6 +8,7 @@ from lakemark.api.call import Call, Reply
 from lakemark.catalog.assets import browsing
 from lakemark.catalog.assets.cards import Card, cards
 from lakemark.catalog.assets.entity_details import header_of
+from lakemark.catalog.assets.mentions import names_mentioned
 from lakemark.catalog.assets.systems import systems_by_name
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.history import timeline
@@ -69,7 +70,9 @@ async def browse(request: Call) -> Reply:
         before = browsing.position_after(snapshot, urn, cursor, subject.at) if cursor else asked.window.start
         paging = asked._replace(number=before // CHILDREN + 1)
         found, total = browsing.counted_children(snapshot, urn, paging.window, subject.at)
-        return {"subject": subject, "children": cards(snapshot, found, subject.at), "total": total, "paging": paging}
+        children = cards(snapshot, found, subject.at)
+        names = names_mentioned(snapshot, (card.description for card in (subject.card, *children)), subject.at)
+        return {"subject": subject, "children": children, "names": names, "total": total, "paging": paging}
 
     return await page(request, "browse", **await read(request, work))
 

@@ -14,6 +14,7 @@ from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot, Transaction
 from lakemark.catalog.notifications.inbox import count_unread
 from lakemark.web import assets, figures, text
+from lakemark.web.explanations import explanation_of
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -102,12 +103,15 @@ async def page(call: Call, template: str, status: int = 200, /, **values: Any) -
 
 def error_page(call: Call, failure: Failure) -> bytes:
     """A page that needs a login is answered with the login form, which then leads back to it."""
-    message = failure.message[:1].upper() + failure.message[1:] if failure.message[:4] != "urn:" else failure.message
+    message, absence = explanation_of(call, failure.message)
+    message = message if message.startswith("urn:") else message[:1].upper() + message[1:]
     if failure.status == 401:
         is_reading = call.scope["method"] == "GET"
         return _render(
             call, "login", {"message": None if is_reading else message, "next": Here(call) if is_reading else "/"}
         )
+    if absence:
+        return _render(call, "absence", absence._asdict())
     return _render(call, "error", {"title": HTTPStatus(failure.status).phrase.capitalize(), "message": message})
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from litestar import get, post
 
 from lakemark.api.call import Call, Reply
+from lakemark.catalog.access.abilities import having
 from lakemark.catalog.assets import merges, renames
 from lakemark.catalog.assets.duplicates import possible_duplicates
 from lakemark.catalog.core.snapshot import Snapshot
@@ -13,6 +14,7 @@ from lakemark.catalog.governance.personal_data.review import Choice, decide, ope
 from lakemark.catalog.governance.personal_data.settings import configure
 from lakemark.catalog.ingestion.crawl.databases import find_database
 from lakemark.model import codec, urns
+from lakemark.model.access import Right
 from lakemark.model.errors import Invalid
 from lakemark.web.forms import Form
 from lakemark.web.pages import page, read, see, write
@@ -27,11 +29,14 @@ async def review(request: Call) -> Reply:
 
     def work(snapshot: Snapshot) -> dict[str, Any]:
         root = snapshot.whole(snapshot.named(under)) if under else snapshot.node(urns.DEFAULT_METALAKE)
+        found = possible_duplicates(snapshot, _PAGE, cursors["cursor"])
+        paired = snapshot.by_urns({one.urn for pair in found.duplicates for one in (pair.keep, pair.other)})
         return {
             "under": root if under else None,
             "classifiable": root if root and snapshot.authorizer.rights(root) & MAY_TAG else None,
             "suggested": open_suggestions(snapshot, under, _SUGGESTIONS, cursors["tags_cursor"]),
-            "found": possible_duplicates(snapshot, _PAGE, cursors["cursor"]),
+            "found": found,
+            "writable": having(snapshot, paired.values(), Right.WRITE),
             "suspected": renames.suspected_renames(snapshot, _PAGE, cursors["renames_cursor"]),
         }
 

@@ -9,6 +9,7 @@ from litestar import get, post
 from litestar.datastructures import UploadFile
 
 from lakemark.api.call import Call, Reply
+from lakemark.catalog.access.abilities import having, may_create
 from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.assets.entity_details import header_of
 from lakemark.catalog.assets.systems import systems_by_name
@@ -25,9 +26,11 @@ from lakemark.catalog.ingestion.other_names import OtherNames
 from lakemark.catalog.ingestion.source_removal import count_tables
 from lakemark.formats.dbt_files import FILES
 from lakemark.model import codec, limits
+from lakemark.model.access import Right
 from lakemark.model.addresses import URL, ConnectionFailed
 from lakemark.model.descriptions import properties_of
 from lakemark.model.errors import Invalid, NotFound, clip
+from lakemark.web.explanations import names_in
 from lakemark.web.forms import Form, no_form
 from lakemark.web.pages import Paging, page, read, see
 from lakemark.web.text import link
@@ -49,16 +52,21 @@ def _with_state(job: JobRecord) -> tuple[JobRecord, JobState]:
 async def sources(request: Call) -> Reply:
     paging = Paging.of(request, 50)
 
-    def work(snapshot: Snapshot) -> tuple[list[str], list[Any]]:
+    def work(snapshot: Snapshot) -> tuple[list[Any], dict[str, Any]]:
         found = systems_by_name(snapshot)
-        shown = paging.window.of(found)
+        shown, writable = paging.window.of(found), having(snapshot, found, Right.WRITE)
         urls = [properties_of(stored).get(URL) for stored in snapshot.described(shown)]
-        return [node.name for node in found], list(zip(cards(snapshot, shown), urls, strict=True))
+        return list(zip(cards(snapshot, shown), urls, strict=True)), {
+            "total": len(found),
+            "names": [node.name for node in found if node.urn in writable],
+            "managed": having(snapshot, shown, Right.MANAGE),
+            "may_create": may_create(snapshot, "dataPlatformInstance"),
+        }
 
-    names, systems = await read(request, work)
+    systems, values = await read(request, work)
     jobs = await asyncio.gather(*(request.catalog.crawls.jobs(request.caller, c.node.urn, 1) for c, _ in systems))
     rows = [(*system, next(iter(own), None)) for system, own in zip(systems, jobs, strict=True)]
-    return await page(request, "sources", rows=rows, names=names, paging=paging)
+    return await page(request, "sources", rows=rows, paging=paging, **values)
 
 
 @get("/ui/source")
@@ -166,7 +174,9 @@ async def job(request: Call) -> Reply:
         "dbt": dbt_reports.report_of(request.caller, found),
         "system": system if system and system.is_present and system.kind != "metalake" else None,
     }
-    return await page(request, "job", job=found, **values)
+    said = [*warnings_of(request.caller, found), *(one.message for one in _with_state(found)[1].errors)]
+    names = await read(request, lambda snapshot: names_in(snapshot, said))
+    return await page(request, "job", job=found, names=names, **values)
 
 
 ROUTES = [sources, source, act, upload, upload_dbt, job]

@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 
 from lakemark.catalog.assets.cards import Card
 from lakemark.catalog.assets.mentions import URN_IN_TEXT
+from lakemark.formats.differences import QUOTED_CHARS, Difference, heading_of
 from lakemark.model import urns
 from lakemark.model.health import UPSTREAM_FAILING
 from lakemark.model.records import Node, iso_time
@@ -100,6 +101,10 @@ def path_of(card: Card) -> list[tuple[str, str | None]]:
     return [*steps[:at], *((name, None) for name in card.folders), *steps[at:]]
 
 
+def trail(path: Iterable[Node]) -> str:
+    return " › ".join(node.name for node in path)
+
+
 def sorted_by_name(found: Iterable[Node]) -> list[Node]:
     return sorted(found, key=lambda node: node.name.casefold())
 
@@ -181,6 +186,20 @@ def as_text(value: object, indent: int | None = None) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent)
 
 
+def is_cut(one: Difference) -> bool:
+    """Whether its sentence leaves out a value, or is too long to read as one line."""
+    if one.subject == "column" or _are_urns(one):
+        return False
+    length = sum(len(as_text(value)) for value in (one.before, one.after) if value is not None)
+    return one.change == "dropped" or (heading_of(one) != one.text and length > QUOTED_CHARS)
+
+
+def _are_urns(one: Difference) -> bool:
+    return all(
+        value is None or (isinstance(value, str) and urns.is_reference(value)) for value in (one.before, one.after)
+    )
+
+
 def json_start(value: object, length: int) -> str:
     """Indented, and worked out only as far as it is shown."""
     shown = ""
@@ -192,5 +211,6 @@ def json_start(value: object, length: int) -> str:
 
 FILTERS = (
     *(as_text, counted, entity_link, gist, highlighted, hue, icon_of, is_web_address, kind_label, markdown),
+    *(heading_of, is_cut, trail),
     *(health_label, iso_time, json_start, mentions, with_names, path_of, place, type_label, urn_label, when),
 )

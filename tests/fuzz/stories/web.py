@@ -15,7 +15,7 @@ def pages(send, name):
     send("GET", "/ui/lineage/columns", urn=table, find="i", start=0, count=5)
     send("GET", "/ui/diff", **{"from": start})
     send("GET", "/ui/search", q=name, tag=f"{name}-tag")
-    for path in ("/ui/tags", "/ui/glossary", "/ui/sources", "/ui/review", "/ui/edits"):
+    for path in ("/ui/tags", "/ui/glossary", "/ui/domains", "/ui/sources", "/ui/review", "/ui/edits"):
         send("GET", path)
     send.rewrite()
 

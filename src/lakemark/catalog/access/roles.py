@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -54,6 +55,16 @@ class Enrolment(NamedTuple):
     created: int
 
 
+class AllowedChanges(NamedTuple):
+    may_create: bool
+    # On something, at least.
+    may_grant: bool
+    # The ids of the roles that can be given, taken and deleted.
+    whole: set[int]
+    # (the role's id, the grant's position in it).
+    revocable: set[tuple[int, int]]
+
+
 def roles_in(snapshot: Snapshot, metalake: Node) -> list[Role]:
     """Those who manage the metalake see all. Others see what they hold or made, and no grant on a hidden thing."""
     rows = roles.in_metalake(unfiltered(snapshot), metalake.id)
@@ -74,6 +85,27 @@ def roles_in(snapshot: Snapshot, metalake: Node) -> list[Role]:
             if holder in unknown:
                 found[id_].unknown_holders.append(holder)
     return [role for role in found.values() if oversees or role.holders or role.creator == snapshot.caller.name]
+
+
+def allowed_changes(snapshot: Snapshot, metalake: Node, found: Sequence[Role]) -> AllowedChanges:
+    """What the caller could do to these roles, by the checks that doing it would meet."""
+    permissions, ids = snapshot.authorizer.permissions, {role.id for role in found}
+    whole, revocable = set(), set()
+    for row in (row for row in roles.in_metalake(unfiltered(snapshot), metalake.id) if row.id in ids):
+        with suppress(Forbidden):
+            _require_whole(snapshot, metalake, row)
+            whole.add(row.id)
+    for id_, at, grant in ((role.id, *one) for role in found for one in enumerate(role.grants)):
+        with suppress(Forbidden):
+            _require_grantable(snapshot, [GrantRow(id_, grant.on.id, int(grant.by_tag), grant.privilege, grant.effect)])
+            revocable.add((id_, at))
+    return AllowedChanges(
+        Right.CREATE_ROLE in snapshot.authorizer.rights(metalake),
+        permissions is None
+        or any(Right.MANAGE in permissions.rights(mask) for mask in {*permissions.own_masks.values()}),
+        whole,
+        revocable,
+    )
 
 
 def rules_naming(snapshot: Snapshot, tag: Node) -> str | None:
@@ -198,20 +230,20 @@ def _row(snapshot: Snapshot, metalake: Node, name: str) -> RoleRow:
     raise NotFound(f'there is no role "{clip(name)}"')
 
 
-def _require_whole(edit: Editor, metalake: Node, row: RoleRow) -> None:
+def _require_whole(snapshot: Snapshot, metalake: Node, row: RoleRow) -> None:
     """Whoever holds a role gets what others grant it later, so managing one of its objects is not enough."""
-    if row.creator != edit.caller.name:
-        edit.authorizer.require(metalake, Right.MANAGE, "give, take or delete others' roles in")
-    _require_grantable(edit, roles.grants_of(unfiltered(edit), [row.id]))
+    if row.creator != snapshot.caller.name:
+        snapshot.authorizer.require(metalake, Right.MANAGE, "give, take or delete others' roles in")
+    _require_grantable(snapshot, roles.grants_of(unfiltered(snapshot), [row.id]))
 
 
-def _require_grantable(edit: Editor, grants: Sequence[GrantRow]) -> None:
-    rights = edit.authorizer.rights_of({grant.node for grant in grants})
+def _require_grantable(snapshot: Snapshot, grants: Sequence[GrantRow]) -> None:
+    rights = snapshot.authorizer.rights_of({grant.node for grant in grants})
     for grant in grants:
         if grant.by_tag:
-            require_admin(edit.caller, "manage tag rules, and the roles that have them")
+            require_admin(snapshot.caller, "manage tag rules, and the roles that have them")
         privilege = access.PRIVILEGES[grant.privilege]
         needed = Right.MANAGE | (privilege.allows if grant.effect == "allow" else privilege.denies)
         if needed not in rights[grant.node]:
             rule = "that needs the right to manage the object, and the privilege itself"
-            raise Forbidden(f"{clip(edit.caller.name)} may not grant or revoke {grant.privilege} there: {rule}")
+            raise Forbidden(f"{clip(snapshot.caller.name)} may not grant or revoke {grant.privilege} there: {rule}")

@@ -120,6 +120,23 @@ def names_of(snapshot: Snapshot, named: Collection[str], at: int | None = None) 
     return {urn: node.name for urn, node in snapshot.by_urns(named, at).items() if node.is_present}
 
 
+def full_names(snapshot: Snapshot, found: Collection[Node], at: int | None = None) -> dict[str, str]:
+    """By URN. A column's has its table's name before it."""
+    parents = {node.id: node.parent for node in found if node.kind == urns.COLUMN and node.parent}
+    tables = snapshot.by_ids(set(parents.values()), at) if parents else {}
+    return {
+        node.urn: f"{table.name}.{node.name}" if (table := tables.get(parents.get(node.id, 0))) else node.name
+        for node in found
+    }
+
+
+def last_names_of(snapshot: Snapshot, named: Collection[str]) -> dict[str, str]:
+    """By URN, the full names of those that are not hidden. What was deleted has the name that it had then."""
+    found = snapshot.by_urns(named)
+    names = full_names(snapshot, found.values())
+    return {urn: names[node.urn] for urn, node in found.items()}
+
+
 def _folders(stored: Stored, above: Sequence[Node]) -> list[str]:
     """From a dataset's URN, which no other has, or else from the browse path."""
     node, names = stored.node, {one.name.casefold() for one in above if one is not stored.node}

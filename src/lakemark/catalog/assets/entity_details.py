@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from lakemark.catalog.access.abilities import is_barred_by_secrets
 from lakemark.catalog.assets.cards import Card, NamedUrn, cards, names_of
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.paging import Window
@@ -14,7 +15,7 @@ from lakemark.catalog.notifications.watches import is_watched
 from lakemark.catalog.quality.check_names import title_of
 from lakemark.catalog.quality.incidents import can_have_incidents
 from lakemark.model import urns
-from lakemark.model.access import Right
+from lakemark.model.access import SYSTEM_KINDS, Right
 from lakemark.model.codec import Json
 from lakemark.model.columns import SCHEMA, column_name
 from lakemark.model.descriptions import description_fields
@@ -38,6 +39,7 @@ class EntityHeader(Struct):
     may_describe: bool
     may_tag: bool
     may_manage: bool
+    may_change_owners: bool
     may_raise_incident: bool
     # None if it cannot be watched.
     is_watched: bool | None
@@ -64,6 +66,7 @@ def header_of(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> Enti
     rights = snapshot.authorizer.rights(node) if at is None and node.is_present else Right.NONE
     entity = snapshot.registry.entity_of(node.urn)
     kept, is_described = entity.aspects, node.kind == urns.COLUMN or bool(description_fields(entity))
+    for_owners = Right.MANAGE | (Right.REVEAL if node.kind in (*SYSTEM_KINDS, "metalake") else Right.NONE)
     return EntityHeader(
         cards(snapshot, [node], at)[0],
         title_of(snapshot, node, at),
@@ -71,9 +74,10 @@ def header_of(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> Enti
         None if at is None else snapshot.time_of(at),
         kept,
         bool(rights & Right.WRITE),
-        bool(rights & Right.WRITE) and is_described,
+        bool(rights & Right.WRITE) and is_described and not is_barred_by_secrets(snapshot, node, rights),
         bool(rights & (Right.WRITE | Right.APPLY_TAG)) and "globalTags" in kept and node.exists,
         bool(rights & Right.MANAGE) and "ownership" in kept,
+        for_owners in rights and "ownership" in kept,
         bool(rights & Right.WRITE) and can_have_incidents(snapshot, node),
         is_watched(snapshot, node) if at is None and node.is_present else None,
     )

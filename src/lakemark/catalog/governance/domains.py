@@ -1,16 +1,19 @@
 """Domains: the parts of a company that entities belong to. They nest, and the commit refuses a cycle."""
 
+import uuid
 from collections.abc import Iterable, Sequence
 
 from msgspec import UNSET, Struct, UnsetType
 
 from lakemark.catalog.core import deletion, external_ids
 from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.relations import present
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.governance import nesting
 from lakemark.model import urns
 from lakemark.model.errors import NotEmpty
 from lakemark.model.records import Node
-from lakemark.model.structures import RECORD
+from lakemark.model.structures import RECORD, space_of
 
 DOMAIN, DOMAINS, _PROPERTIES = "domain", "domains", "domainProperties"
 
@@ -63,6 +66,29 @@ def create(edit: Editor, name: str, external_id: str, details: DomainChange) -> 
 
 
 @operation
+def create_named(edit: Editor, name: str, description: str | None = None, parent: Node | None = None) -> Node:
+    """For a person, who gives no external id. The name is that too, unless another domain has it."""
+    nesting.require_free_name(edit, DOMAIN, name, parent)
+    is_taken = edit.by_external_ids(space_of(DOMAIN), [name]) or edit.by_urns([urns.make(DOMAIN, urns.escape(name))])
+    details = DomainChange(description=description or None, parent=parent)
+    return create(edit, name, str(uuid.uuid4()) if is_taken else name, details)
+
+
+@operation
+def rename(edit: Editor, domain: Node, name: str) -> None:
+    if name != domain.name:
+        nesting.require_free_name(edit, DOMAIN, name, nesting.parents_of(edit, [domain]).get(domain.id), domain)
+        update(edit, domain, DomainChange(name=name))
+
+
+@operation
+def move(edit: Editor, domain: Node, parent: Node | None) -> None:
+    if parent != nesting.parents_of(edit, [domain]).get(domain.id):
+        nesting.require_free_name(edit, DOMAIN, domain.name, parent, domain)
+        update(edit, domain, DomainChange(parent=parent))
+
+
+@operation
 def update(edit: Editor, domain: Node, change: DomainChange) -> None:
     _write(edit, domain.urn, domain.name, change)
 
@@ -78,10 +104,20 @@ def delete(edit: Editor, domain: Node) -> None:
 @operation
 def assign(edit: Editor, members: Iterable[Node], domains: Sequence[Node]) -> None:
     """Replaces the domains that they had."""
-    wanted = [domain.urn for domain in domains]
+    wanted, members = [domain.urn for domain in domains], list(members)
+    # A whole shows its twin's domains until it has a list of its own, even an empty one.
+    shown = [] if wanted else edit.as_shown().load(members, [DOMAINS])
+    placed = {stored.node.id for stored in shown if stored.value(DOMAINS).get("domains")}
     for node in members:
-        if edit.current(node.urn, DOMAINS).get("domains", []) != wanted:
+        if edit.current(node.urn, DOMAINS).get("domains", []) != wanted or node.id in placed:
             edit.put(node.urn, DOMAINS, {"domains": wanted})
+
+
+@operation
+def take_out(edit: Editor, member: Node, domain: Node) -> None:
+    """Its other domains stay."""
+    shown = edit.as_shown().load_one(member, DOMAINS).value(DOMAINS).get("domains", ())
+    assign(edit, [member], [one for one in present(edit, shown) if one.id != domain.id])
 
 
 def _write(edit: Editor, urn: str, name: str, change: DomainChange) -> None:

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from lakemark.catalog.core import deletion
 from lakemark.catalog.core.editor import Editor, operation
-from lakemark.catalog.governance import attachments
+from lakemark.catalog.governance import attachments, nesting
 from lakemark.model import urns
 from lakemark.model.codec import Json
-from lakemark.model.errors import AlreadyExists, clip
-from lakemark.model.names import check_name
+from lakemark.model.errors import clip
 from lakemark.model.records import Node
 
 TERM, TERM_GROUP = "glossaryTerm", "glossaryNode"
@@ -19,26 +18,40 @@ INFO = {TERM: "glossaryTermInfo", TERM_GROUP: "glossaryNodeInfo"}
 @operation
 def create(edit: Editor, kind: str, name: str, definition: str, group: str | None) -> str:
     """`kind` is TERM or TERM_GROUP. Gives the URN."""
-    check_name(name)
-    parent = edit.named(group, TERM_GROUP).urn if group else None
-    for other in edit.of_kind(kind, name):
-        if other.exists and edit.current(other.urn, INFO[kind]).get("parentNode") == parent:
-            raise AlreadyExists(f'"{clip(name)}" is in the glossary already')
+    parent = edit.named(group, TERM_GROUP) if group else None
+    nesting.require_free_name(edit, kind, name, parent)
     urn = urns.make(kind, str(uuid.uuid4()))
-    update(edit, urn, name=name, definition=definition, parentNode=parent)
+    update(edit, urn, name=name, definition=definition, parentNode=parent.urn if parent else None)
     return urn
 
 
 @operation
 def rename(edit: Editor, node: Node, name: str) -> None:
-    check_name(name)
     if name != node.name:
+        nesting.require_free_name(edit, node.kind, name, nesting.parents_of(edit, [node]).get(node.id), node)
         update(edit, node.urn, name=name)
 
 
 @operation
+def move(edit: Editor, node: Node, group: Node | None) -> None:
+    if group != nesting.parents_of(edit, [node]).get(node.id):
+        nesting.require_free_name(edit, node.kind, node.name, group, node)
+        update(edit, node.urn, parentNode=group.urn if group else None)
+
+
+@operation
 def delete(edit: Editor, node: Node) -> None:
-    """It is taken off everything too."""
+    """It is taken off everything too. What a group holds moves up, to where the group was."""
+    if held := nesting.children_of(edit, node):
+        above = nesting.parents_of(edit, [node]).get(node.id)
+        others = [one for kind in INFO for one in edit.all_of(kind) if one != node]
+        parents = nesting.parents_of(edit, others)
+        there = {(one.kind, one.name.casefold()): one for one in others if parents.get(one.id) == above}
+        for one in held:
+            if other := there.get((one.kind, one.name.casefold())):
+                raise nesting.taken(other, above).within(f'rename or move the one in "{clip(node.name)}" first')
+            update(edit, one.urn, parentNode=above.urn if above else None)
+        edit.flush()
     deletion.delete_everywhere(edit, node)
 
 

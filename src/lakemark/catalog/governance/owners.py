@@ -10,13 +10,12 @@ from lakemark.model.access import OWNER_KINDS
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, clip
 from lakemark.model.names import check_name
+from lakemark.model.owner_roles import SYSTEM_ROLE_PREFIX, role_label
 from lakemark.model.records import Node, Stored
 from lakemark.model.twins import Role, role_of
 
 OWNERSHIP = "ownership"
 USER, GROUP = OWNER_KINDS
-# DataHub has a URN for each of the types in its enum: this, and the type in lower case.
-SYSTEM_ROLE_PREFIX = "urn:li:ownershipType:__system__"
 # DataHub seeds these; here they are known without being stored.
 SYSTEM_ROLES = ("TECHNICAL_OWNER", "BUSINESS_OWNER", "DATA_STEWARD", "NONE")
 # Stored with the entry of the one owner that Gravitino's API shows.
@@ -43,12 +42,9 @@ def owners_in(stored: Stored) -> list[Owner]:
 
 
 def role_name(owner: Owner, names: Mapping[str, str]) -> str | None:
-    """`names` has those of the roles that are entities. A role's URN says more than the older `type` does."""
-    if owner.type_urn and not owner.type_urn.startswith(SYSTEM_ROLE_PREFIX):
-        return names.get(owner.type_urn)
-    stated = ((owner.type_urn or "").removeprefix(SYSTEM_ROLE_PREFIX).upper(), owner.type)
-    type_ = next((one for one in stated if one not in ("", "NONE", "CUSTOM")), "")
-    return type_.replace("DATAOWNER", "DATA_OWNER").replace("_", " ").capitalize() or None
+    """`names` has those of the roles that are entities."""
+    label = role_label(owner.type, owner.type_urn)
+    return names.get(label) if label and label == owner.type_urn else label
 
 
 def primary_in(stored: Stored) -> str | None:

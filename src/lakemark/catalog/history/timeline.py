@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from lakemark.catalog.assets.cards import names_of
+from lakemark.catalog.assets.cards import last_names_of
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.history.transitions import readable
@@ -173,7 +173,7 @@ def _named(snapshot: Snapshot, steps: list[Step]) -> list[Step]:
 
 def name_what_differs(snapshot: Snapshot, found: list[Difference]) -> None:
     """Put the names of tags, terms and owners where the differences have their URNs."""
-    put_in_words(found, names_of(snapshot, urns_in(found)))
+    put_in_words(found, last_names_of(snapshot, urns_in(found)))
 
 
 def ever_existed(snapshot: Snapshot, urn: str) -> Node:
@@ -181,3 +181,8 @@ def ever_existed(snapshot: Snapshot, urn: str) -> Node:
     if node is None:
         raise NotFound(f"{clip(urn)} has never existed")
     return node
+
+
+def first_seen(snapshot: Snapshot, node: Node) -> int | None:
+    """The time of the commit that first named it."""
+    return snapshot.time_of(former_names.first_revision(unfiltered(snapshot), node))

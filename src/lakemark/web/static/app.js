@@ -1,6 +1,7 @@
 // What every page does: forms that answer in place, pop-ups, dialogs, times and the theme.
 
 import { fetchPage, html, toast } from "./dom.js";
+import { dropAllDrafts, dropDraft, hasDraft, keepDraft, restoreDraft } from "./drafts.js";
 import { suggest } from "./suggest.js";
 
 const popup = document.querySelector("#popup");
@@ -46,16 +47,44 @@ function say(form, tone, text) {
   const holder = form.matches(".inline") ? form.closest("[data-content]") : form;
   holder.querySelector(".message")?.remove();
   holder.insertBefore(html("p", { class: `message ${tone}`, role: "alert" }, text), holder.querySelector(".buttons"));
+  keepInView();
 }
 
-// The answer has the other person's text, and a form that can replace it. The text that was typed counts as unsaved.
-function showConflict(form, answer) {
-  const typed = form.querySelector("textarea"), again = answer.querySelector("textarea");
-  form.replaceWith(answer);
-  again.defaultValue = "";
-  again.value = typed.value;
-  again.focus();
+function keepInView() {
   if (popup?.open) popup.style.top = `${Math.max(8, Math.min(popup.offsetTop, innerHeight - popup.offsetHeight - 8))}px`;
+}
+
+// The answer is the form again, with what was typed and with what stands in its way.
+function showConflict(form, answer) {
+  form.replaceWith(answer);
+  keepDraft(answer, [...answer.querySelectorAll("textarea, input:not([type=hidden], [type=radio])")]);
+  answer.querySelector("[type=radio], [autofocus]")?.focus();
+  keepInView();
+}
+
+function showQuestion(form, question) {
+  form.querySelectorAll("[data-question], :scope > .message").forEach((old) => old.remove());
+  form.insertBefore(question, form.querySelector(".buttons"));
+  question.querySelector("input")?.focus();
+  keepInView();
+}
+
+// Under a field with a list, what the list says of the name that has been typed.
+function showNote(field) {
+  const note = field?.list && field.parentElement.querySelector("[data-note]");
+  if (note) note.textContent = [...field.list.options].filter((one) => one.value === field.value.trim()).map((one) => one.text).join("; ");
+}
+
+function openSheet(sheet) {
+  restoreDraft(sheet?.querySelector("form"));
+  sheet?.showModal();
+}
+
+function close(button) {
+  const dialog = button.closest("dialog");
+  if (dialog === popup) dropDraft(button.form);
+  if (dialog) dialog.close();
+  else history.back();
 }
 
 async function post(form, button) {
@@ -69,8 +98,11 @@ async function post(form, button) {
     const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
     const { response, page, message } = await fetchPage(url, { method: "POST", body });
     const isElsewhere = response.redirected && response.url !== location.href.split("#")[0];
+    if (response.ok && !page.querySelector("[data-notice]")) dropDraft(form);
+    if (url === "/ui/logout") dropAllDrafts();
     if (isElsewhere || (response.redirected && "reload" in form.dataset)) location.assign(response.url);
     else if (page.querySelector("[data-conflict]")) showConflict(form, page.querySelector("[data-content]"));
+    else if (page.querySelector("[data-question]")) showQuestion(form, page.querySelector("[data-question]"));
     else if (!response.ok) say(form, "bad", message);
     else if (page.querySelector("[data-notice]")) say(form, "good", message);
     else replaceMain(page);
@@ -86,6 +118,8 @@ async function openPopup(link) {
   if (!response.ok) return toast(message);
   opener = link;
   popup.replaceChildren(page.querySelector("[data-content]"));
+  restoreDraft(popup.querySelector(":scope > form"));
+  showNote(popup.querySelector("[list]"));
   popup.showModal();
   const at = link.getBoundingClientRect(), { width, height } = popup.getBoundingClientRect();
   const fitsBelow = at.bottom + height + 14 < innerHeight;
@@ -114,11 +148,11 @@ addEventListener("click", (event) => {
   event.preventDefault();
   const { open, copy } = target.dataset;
   if ("popup" in target.dataset) openPopup(target).catch(() => toast("The server cannot be reached."));
-  else if (open) document.getElementById(open).showModal();
+  else if (open) openSheet(document.getElementById(open));
   // Browsers give the clipboard only to HTTPS and loopback pages.
   else if (copy) navigator.clipboard ? navigator.clipboard.writeText(copy).then(() => toast("Copied")) : prompt("Copy this", copy);
   else if (target.id === "theme") switchTheme();
-  else target.closest("dialog") ? target.closest("dialog").close() : history.back();
+  else close(target);
 });
 
 addEventListener("change", ({ target }) => {
@@ -126,17 +160,31 @@ addEventListener("change", ({ target }) => {
   for (const box of target.form.elements) if (box.name === target.dataset.tickAll && !box.disabled) box.checked = target.checked;
 });
 
-// A click beside a pop-up closes it, unless that would lose what has been typed.
-popup?.addEventListener("mousedown", (event) => {
-  const typed = popup.querySelector("textarea");
-  if (event.target === popup && typed?.value === typed?.defaultValue) popup.close();
+addEventListener("input", ({ target }) => {
+  if (!target.form) return;
+  keepDraft(target.form);
+  showNote(target);
+  // The question was about the name as it was.
+  if (target.list || target.name === "name") target.form.querySelector("[data-question]")?.remove();
 });
+
+// A click beside a pop-up closes it, unless something has been typed.
+popup?.addEventListener("mousedown", (event) => {
+  if (event.target === popup && !hasDraft(popup.querySelector("form"))) popup.close();
+});
+
+// Escape. The event does not bubble.
+addEventListener("cancel", ({ target }) => {
+  if (target.matches("dialog") && hasDraft(target.querySelector("form"))) toast("Not saved. Open the form again to go on with what you typed.");
+}, true);
 
 addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
+  // Browsers empty a search box on Escape.
+  if (event.key === "Escape" && event.target.type === "search") event.preventDefault();
 });
 
 if (popup) suggest(document.querySelector("#search"), document.querySelector("#suggestions"));
 if (matchMedia("(max-width: 760px)").matches) document.querySelector(".filters")?.removeAttribute("open");
-document.querySelector(`dialog.sheet[id="${CSS.escape(location.hash.replace("#open-", ""))}"]`)?.showModal();
+openSheet(document.querySelector(`dialog.sheet[id="${CSS.escape(location.hash.replace("#open-", ""))}"]`));
 prepare();

@@ -7,10 +7,11 @@ from lakemark.api.datahub.graphql.context import OTHER, Context, Ref
 from lakemark.api.datahub.graphql.mapping import Resolvers
 from lakemark.api.datahub.graphql.searching import window
 from lakemark.api.datahub.graphql.tags import fields_with_tags
-from lakemark.catalog.governance.owners import SYSTEM_ROLE_PREFIX, SYSTEM_ROLES
+from lakemark.catalog.governance.owners import SYSTEM_ROLES
 from lakemark.model import limits, urns
 from lakemark.model.codec import Json
 from lakemark.model.columns import SCHEMA
+from lakemark.model.owner_roles import SYSTEM_ROLE_PREFIX
 from lakemark.model.placement import name_in_urn
 from lakemark.model.records import State
 

@@ -92,7 +92,8 @@ def register(edit: Editor, secrets: Secrets, given: Registration, address: Addre
     """Doing it again for the same database only renews how to log in."""
     name, connector = given.name or default_name(address), connector_of(address)
     if not _NAME.fullmatch(name) or name.lower() == "system":
-        raise Invalid(f'the name "{clip(name)}" must match {_NAME.pattern}, and cannot be "system"')
+        rule = "1 to 64 plain letters, digits, underscores and hyphens, with no space and no hyphen at the start"
+        raise Invalid(f'the name "{clip(name)}" must be {rule}, and cannot be "system"')
     if known := registered(edit, name):
         if is_new_login(edit, secrets, known, address):
             reconnect(edit, secrets, known, stored_address(edit, secrets, known), address)

@@ -125,7 +125,7 @@ def test_domains_are_created_set_renamed_moved_and_deleted(shop):
     edit(shop, "move", own, parent=top)
     assert made(shop, "/ui/domains", name="Wholesale") != own
     assert "Domain Bulk In Trade & more" in shown(shop, ORDERS)
-    assert "Bulk Trade & more 1" in words(shop.get("/ui/domains"))
+    assert "Bulk Trade & more 7" in words(shop.get("/ui/domains"))
     assert "/ui/edit/delete" not in shop.get("/ui/entity", urn=top).text
     edit(shop, "undomain", ORDERS, domain=own)
     assert "Domain None" in shown(shop, ORDERS)

@@ -90,7 +90,9 @@ def test_statistics_follow_any_spelling_and_a_partition_is_not_the_table(site):
         profile(RAW, MARCH + 2 * DAY, 5, {"fieldPath": "id", "uniqueCount": 5}, partitionSpec={"partition": "id=1"}),
     )
     assert "Rows 1,234" in words(site, RAW, "At a glance")
-    assert "id text not null Card.no text 25% 7 <1 – 9 Profiled 2021-03-01" in words(site, RAW, "Columns")
+    assert "id text not null Tag Term Card.no text Tag Term 25% 7 <1 – 9 Profiled 2021-03-01" in words(
+        site, RAW, "Columns"
+    )
     assert "Distinct values 7" in words(site, column(RAW, nested), "At a glance")
     assert words(site, RAW, "Over time").endswith("Day Rows Mar 2, 2021 1,234 Mar 1, 2021 200")
 

@@ -33,7 +33,11 @@ _LISTS: dict[str, list[tuple[str, str, str | None]]] = {
     BLOCKS: [("tag block", "blocks", "upstream")],
 }
 _SUBJECTS = {"description": "description", "name": "name", "container": "parent", "typeNames": "type", "title": "title"}
-_FIELDS_IN_WORDS = {"definition": "definition", "parentNode": "group", "parentDomain": "parent domain"}
+_FIELDS_IN_WORDS = {
+    **{f"{aspect}.definition": "definition" for aspect in ("glossaryTermInfo", "glossaryNodeInfo")},
+    **{f"{aspect}.parentNode": "group" for aspect in ("glossaryTermInfo", "glossaryNodeInfo")},
+    "domainProperties.parentDomain": "parent domain",
+}
 # Of a value that a sentence quotes.
 QUOTED_CHARS = 80
 _OWNER_ROLE = "role of owner"
@@ -81,13 +85,14 @@ def of_merge(other: str) -> Difference:
 
 def urns_in(found: Iterable[Difference]) -> set[str]:
     """Those that `put_in_words` would like the names of."""
-    values = (value for one in found for value in (one.name, *_items(one.before), *_items(one.after)))
+    values = (value for one in found for value in (one.name, *_values(one)))
     return {value for value in values if isinstance(value, str) and urns.is_reference(value)}
 
 
-def put_in_words(found: Iterable[Difference], names: Mapping[str, str]) -> None:
+def put_in_words(found: Iterable[Difference], names: Mapping[str, str], plainly: bool = False) -> None:
+    """`plainly` has words for some fields, where the API has their paths."""
     for one in found:
-        one.text = _sentence(one, names)
+        one.text = _sentence(one, names, _FIELDS_IN_WORDS if plainly else {})
 
 
 def heading_of(one: Difference) -> str:
@@ -95,8 +100,8 @@ def heading_of(one: Difference) -> str:
     return re.split(r' (?:from|to) ["\[{]', one.text, maxsplit=1)[0]
 
 
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def _values(one: Difference) -> list[Any]:
+    return [*one.before, *one.after] if one.subject == _OWNER_ROLE else [one.before, one.after]
 
 
 def _compare(aspect: str, old: Json, new: Json, renames: Mapping[str, str]) -> Iterator[Difference]:
@@ -220,7 +225,7 @@ def _quoted(value: Any, names: Mapping[str, str]) -> str:
     return clip(codec.encode(value).decode(), QUOTED_CHARS)
 
 
-def _sentence(one: Difference, names: Mapping[str, str]) -> str:
+def _sentence(one: Difference, names: Mapping[str, str], fields: Mapping[str, str]) -> str:
     if one.subject == "removed":
         return "soft-deleted" if one.after else "restored"
     if one.aspect == TAG_PROPAGATION:
@@ -242,7 +247,7 @@ def _sentence(one: Difference, names: Mapping[str, str]) -> str:
         )
         return f"{one.subject} {names.get(one.name) or _short(one.name)} changed from {was} to {now}"
     if one.subject == "field":
-        what = one.name if one.column else _FIELDS_IN_WORDS.get(one.name, f"{one.aspect}.{one.name}")
+        what = one.name if one.column else fields.get(path := f"{one.aspect}.{one.name}", path)
     else:
         what = (
             one.subject

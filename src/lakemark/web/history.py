@@ -14,14 +14,16 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.history import timeline
 from lakemark.catalog.history.diff import changes_between
 from lakemark.catalog.history.shown_descriptions import fill_in
-from lakemark.formats.differences import Difference
+from lakemark.formats.differences import Difference, put_in_words, urns_in
 from lakemark.model.writes import parse_time
 from lakemark.web.pages import page, read
 
 _STEPS = 30
 
 
-def _names(snapshot: Snapshot, found: Iterable[Difference]) -> dict[str, str]:
+def _reword(snapshot: Snapshot, found: list[Difference]) -> dict[str, str]:
+    """For a page, which names a column with its table. Gives the names of the URNs that are left in the texts."""
+    put_in_words(found, last_names_of(snapshot, urns_in(found)), plainly=True)
     return names_mentioned(snapshot, (text for one in found for text in (one.text, one.before, one.after)))
 
 
@@ -35,7 +37,7 @@ async def history(request: Call) -> Reply:
         for step in (step for step in found.steps if step.change == "changed"):
             just_before = Moment(parse_time(step.time, "the step's time") - 1, is_time=True)
             fill_in(snapshot, step.urn, step.differences, just_before, Moment(step.revision))
-        names = _names(snapshot, (one for step in found.steps for one in step.differences))
+        names = _reword(snapshot, [one for step in found.steps for one in step.differences])
         names |= last_names_of(snapshot, {step.urn for step in found.steps})
         return {"subject": subject, "timeline": found, "names": names}
 
@@ -52,7 +54,7 @@ async def diff(request: Call) -> Reply:
         found = changes_between(snapshot, start or Moment(0), end, urn, _STEPS, cursor)
         for changed in (one for one in found.entities if one.change == "changed"):
             fill_in(snapshot, changed.urn, changed.differences, Moment(found.start), Moment(found.end))
-        names = _names(snapshot, (one for entity in found.entities for one in entity.differences))
+        names = _reword(snapshot, [one for entity in found.entities for one in entity.differences])
         return {"subject": subject, "diff": found, "names": names}
 
     return await page(request, "diff", **await read(request, work))

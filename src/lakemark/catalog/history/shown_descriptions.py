@@ -13,7 +13,10 @@ from lakemark.model.errors import Expired
 
 
 def fill_in(snapshot: Snapshot, urn: str, found: Iterable[Difference], start: Moment, end: Moment) -> None:
-    """Gives an entity's differences the description that an edit covered, or that undoing it laid bare."""
+    """Gives an entity's differences the description that an edit covered, or that undoing it laid bare.
+
+    They must then be put in words again.
+    """
     edits = [one for one in found if one.subject == "description" and one.aspect.startswith("editable")]
     for change, side, moment in (("added", "before", start), ("dropped", "after", end)):
         if lacking := [one for one in edits if one.change == change]:
@@ -23,7 +26,6 @@ def fill_in(snapshot: Snapshot, urn: str, found: Iterable[Difference], start: Mo
                     if (text := shown.get(one.column)) and text not in (one.before, one.after):
                         setattr(one, side, text)
                         one.change = "changed"
-                        put_in_words([one], {})
 
 
 def _shown(snapshot: Snapshot, urn: str, columns: Sequence[str | None], at: int | None) -> dict[str | None, str]:

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from lakemark.catalog.assets.cards import last_names_of
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.history.transitions import readable
@@ -172,8 +171,8 @@ def _named(snapshot: Snapshot, steps: list[Step]) -> list[Step]:
 
 
 def name_what_differs(snapshot: Snapshot, found: list[Difference]) -> None:
-    """Put the names of tags, terms and owners where the differences have their URNs."""
-    put_in_words(found, last_names_of(snapshot, urns_in(found)))
+    """Put the names of tags, terms and owners where the differences have their URNs. Deleted ones have names too."""
+    put_in_words(found, {urn: node.name for urn, node in snapshot.by_urns(urns_in(found)).items()})
 
 
 def ever_existed(snapshot: Snapshot, urn: str) -> Node:

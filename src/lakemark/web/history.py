@@ -1,6 +1,5 @@
 """An entity's timeline, and what differs between two moments."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from litestar import get

@@ -6,7 +6,7 @@ from contextlib import suppress
 from lakemark.catalog.assets.cards import cards
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
-from lakemark.formats.differences import Difference, put_in_words
+from lakemark.formats.differences import Difference
 from lakemark.model import urns
 from lakemark.model.columns import SCHEMA, column_name
 from lakemark.model.errors import Expired

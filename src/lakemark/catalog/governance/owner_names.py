@@ -7,11 +7,12 @@ from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.governance import owners
-from lakemark.catalog.governance.owners import GROUP, OWNERSHIP, SYSTEM_ROLE_PREFIX, USER, Owner
+from lakemark.catalog.governance.owners import GROUP, OWNERSHIP, USER, Owner
 from lakemark.model import urns
 from lakemark.model.access import Right
 from lakemark.model.errors import Invalid, NotFound, clip
 from lakemark.model.names import check_name
+from lakemark.model.owner_roles import SYSTEM_ROLE_PREFIX
 from lakemark.model.records import Node
 from lakemark.store import accounts
 

@@ -229,6 +229,7 @@ def test_a_writer_is_offered_nothing_on_a_locked_column_and_learns_no_hidden_nam
     with secured_site(tmp_path) as admin:
         admin.site.run(demo.fill(admin.site.services.catalog))
         writer = admin.user("writer", ("write", METALAKE), ("write", "pii", "deny"), ("read", ORDERS, "deny"))
+        assert edit(admin, "owner", ORDERS, owner="writer", role="DATA_STEWARD").status_code == 303
         page = writer.get("/ui/entity", urn=urn_of("customer_360")).text
         assert "Term for email_hash" in page and not re.search("(Describe|Term for|Tag) contact_email", page)
         assert not re.search("/ui/edit/(name|delete|propagate)", writer.get("/ui/entity", urn=PII).text)

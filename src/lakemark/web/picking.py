@@ -8,6 +8,7 @@ from lakemark.catalog.governance import nesting, tags
 from lakemark.catalog.governance.domains import DOMAIN
 from lakemark.catalog.governance.glossary import TERM
 from lakemark.catalog.governance.lookalikes import lookalikes, resembling
+from lakemark.catalog.governance.owner_names import can_log_in
 from lakemark.catalog.governance.owners import GROUP, USER
 from lakemark.model import propagation, urns
 from lakemark.model.access import Right
@@ -66,6 +67,10 @@ def pick(snapshot: Snapshot, what: str, node: Node, form: Form) -> str:
         return same[0].urn
     if same:
         raise Question(f"Several are called “{name}”. Choose one.", options_of(snapshot, same, "Use"))
+    # An account is no entity until it owns something.
+    for urn in (urns.make(kind, urns.escape(name)) for kind in KINDS[what] if what == "owner"):
+        if can_log_in(snapshot, urn):
+            return urn
     near = resembling(known, name)
     # Tags and terms stand side by side, so one is often typed for the other.
     if (other := {"tag": "term", "term": "tag"}.get(what)) and Right.WRITE in snapshot.authorizer.rights(node):

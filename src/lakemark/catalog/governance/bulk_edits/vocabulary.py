@@ -37,7 +37,7 @@ class Missing(NamedTuple):
             case "terms":
                 return glossary.create(edit, glossary.TERM, self.name, "", None)
             case "domain":
-                return domains.create(edit, self.name, self.name, domains.DomainChange()).urn
+                return domains.create_named(edit, self.name).urn
         return owners.urn_for(edit, self.name, owners.USER)
 
 

@@ -195,3 +195,15 @@ def test_a_signal_reaches_the_command_and_the_file_goes_after_it(metalake, numbe
     assert process.stdout.readline() == b"\n"
     process.send_signal(number)
     assert metalake.finish(process, 7 if handled else 128 + number) == ("", "")
+
+
+def test_an_included_file_is_filled_and_messages_name_its_lines(metalake):
+    job = 'source { Jdbc { include "login.conf" } }'
+    (login := metalake.folder / "login.conf").write_text('sourceId = shop\nuser = ${user}\nx = "${typo}"')
+    out, err = metalake.resolve(job)
+    assert out == 'source { Jdbc { \nsourceId = shop\nuser = "ann"\nx = "${typo}"\n } }'
+    assert "warning: login.conf: line 3: ${typo} was not filled" in err
+    login.write_text("\nsourceId = other")
+    assert 'login.conf: line 2: sourceId "other"' in metalake.resolve(job, code=1)[1]
+    login.write_text('\nsourceId = ""')
+    assert metalake.resolve(job, code=3)[1] == "lakemark: login.conf: line 2: sourceId is empty\n"

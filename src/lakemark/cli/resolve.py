@@ -15,6 +15,8 @@ from msgspec import Struct
 from lakemark.cli.client import Exit, Failed, segment
 from lakemark.cli.output import complain
 from lakemark.client.credentials import HOW_TO_LOG_IN, credentials
+from lakemark.formats.hocon import InvalidLine
+from lakemark.formats.hocon_includes import ExpandedJob
 from lakemark.formats.job_config import SeaTunnelJob
 from lakemark.model import codec
 from lakemark.model.errors import Invalid, clip
@@ -34,16 +36,13 @@ def resolve(
     """Fill a SeaTunnel job's placeholders from the catalogs that its blocks name, and print or run it."""
     if command and not any(_FILE in argument for argument in command):
         raise typer.BadParameter("write {} where it takes the job's file", param_hint="COMMAND")
+    expanded = ExpandedJob(job)
+    for warning in expanded.warnings:
+        complain(f"warning: {warning}")
     try:
-        # Bytes in and out, so that line ends and a byte order mark survive.
-        text = job.read_bytes().decode("utf-8")
-    except OSError as error:
-        raise Invalid(f"cannot read {job}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"{job}: line {line}: this is not UTF-8; save the file as UTF-8") from None
-    try:
-        content = _filled(job, text).encode("utf-8")
+        content = _filled(job, expanded).encode("utf-8")
+    except InvalidLine as error:
+        raise Invalid(f"{expanded.place(error.line)}: {error.cause}") from None
     except Invalid as error:
         raise error.within(str(job)) from None
     if command:
@@ -52,7 +51,8 @@ def resolve(
     sys.stdout.buffer.flush()
 
 
-def _filled(path: Path, text: str) -> str:
+def _filled(path: Path, expanded: ExpandedJob) -> str:
+    text = expanded.text
     job = SeaTunnelJob(text, os.environ, is_json=path.suffix.lower() == ".json")
     if not job.names_a_catalog:
         return text
@@ -75,11 +75,11 @@ def _filled(path: Path, text: str) -> str:
             try:
                 catalogs[source_id] = metalake.properties(source_id)
             except Failed as error:
-                raise Failed(error.code, f'{path}: line {line}: sourceId "{clip(source_id)}": {error}') from None
+                raise Failed(error.code, f'{expanded.place(line)}: sourceId "{clip(source_id)}": {error}') from None
     filled = job.fill(catalogs)
     for left in filled.unfilled:
         cause = f'${{{clip(left.name)}}} was not filled from catalog "{clip(left.source_id)}"'
-        complain(f"warning: {path}: line {left.line}: {cause}")
+        complain(f"warning: {expanded.place(left.line)}: {cause}")
     return filled.text
 
 

@@ -20,6 +20,8 @@ _SUBSTITUTION = re.compile(r"\$\{\??([^{}\n]*)\}")
 _TRIPLE_END = re.compile(r'"{3,}')
 _SEPARATOR = re.compile(r"[:=]|\+=")
 _INCLUDE = re.compile(r'include\s+(?="|(?:required|file|url|classpath)\()')
+_INCLUDE_FORM = re.compile(r"(required\(\s*)?(?:(file|url|classpath)\(\s*)?")
+_CLOSING = re.compile(r"\s*\)")
 _STRINGS = json.JSONDecoder()
 
 
@@ -61,31 +63,66 @@ class Value:
     is_text: bool = True
 
 
+@dataclass(slots=True)
+class Include:
+    """`form` is file, url, classpath or empty. `owner` is the object around it, unless that is the outermost."""
+
+    start: int
+    end: int
+    name: str
+    form: str
+    is_required: bool
+    owner: Value | None
+    comma: int | None = None
+
+
+@dataclass(slots=True)
+class Document:
+    """From `start` to `end` is the outermost object without its braces."""
+
+    start: int
+    end: int
+    fields: list[Field]
+    includes: list[Include]
+
+
+class InvalidLine(Invalid):
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: {cause}")
+        self.line, self.cause = line, cause
+
+
 def scan(text: str) -> list[Field]:
     """The fields of the outermost object, in the order written and with every repetition."""
+    return scan_document(text).fields
+
+
+def scan_document(text: str) -> Document:
     return _Scanner(text).document()
 
 
 def invalid_at(text: str, at: int, cause: str) -> Invalid:
-    line = text.count("\n", 0, at) + 1
-    return Invalid(f"line {line}: {cause}")
+    return InvalidLine(text.count("\n", 0, at) + 1, cause)
 
 
 class _Scanner:
     def __init__(self, text: str) -> None:
         self._text = text
         self._at = 0
+        self._includes: list[Include] = []
 
-    def document(self) -> list[Field]:
+    def document(self) -> Document:
         self._skip_gaps()
         if self._next == "[":
             raise self._invalid("a job is an object, not a list")
         root = Value(self._at, [], [], [])
-        self._members(root, "}" if self._next == "{" else "", 1)
+        closer = "}" if self._next == "{" else ""
+        self._members(root, closer, 1)
+        start, end = (root.start + 1, self._at - 1) if closer else (0, self._at)
         self._skip_gaps()
         if self._next:
             raise self._invalid("there is text after the job's closing brace")
-        return root.fields
+        return Document(start, end, root.fields, self._includes)
 
     @property
     def _next(self) -> str:
@@ -113,20 +150,33 @@ class _Scanner:
         while self._next != closer:
             if not self._next:
                 raise invalid_at(self._text, opened, f"this {self._text[opened]} is never closed")
+            include = None
             if closer == "]":
                 into.items.append(self._value(depth))
-            elif self._take(_INCLUDE):
-                while self._piece():
-                    pass
+            elif keyword := self._take(_INCLUDE):
+                include = self._include(keyword.start(), into if depth > 1 else None)
             else:
                 into.fields.append(self._field(depth))
             on_new_line = self._skip_gaps()
             if self._next == ",":
+                if include:
+                    include.comma = self._at
                 self._at += 1
                 self._skip_gaps()
             elif not on_new_line and self._next not in (closer, ""):
                 raise self._unexpected("a comma or a new line")
         self._at += len(closer)
+
+    def _include(self, start: int, owner: Value | None) -> Include:
+        opening = self._take(_INCLUDE_FORM)
+        required, form = opening.groups() if opening else (None, None)
+        name = self._piece() if self._next == '"' else None
+        if not name or not all(self._take(_CLOSING) for opened in (required, form) if opened):
+            raise invalid_at(
+                self._text, start, 'an include looks like include "NAME" or include required(file("NAME"))'
+            )
+        self._includes.append(Include(start, self._at, name.text, form or "", bool(required), owner))
+        return self._includes[-1]
 
     def _field(self, depth: int) -> Field:
         key = _trimmed(list(iter(self._piece, None)))

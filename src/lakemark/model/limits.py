@@ -89,6 +89,10 @@ TURNS_OF_CALLER = 4
 LOG_PAGE_BYTES = 16 * 1024 * 1024
 REPLY_BYTES = 64 * 1024 * 1024
 LOGINS_AT_ONCE = 50
+# Of a SeaTunnel job. A file counts each time that it is included.
+INCLUDED_FILES = 1_000
+INCLUDED_BYTES = 16 * 1024 * 1024
+INCLUDE_DEPTH = 50
 TOKENS_OF_ACCOUNT = 100
 SESSION_HOURS = 12
 # From leaving for the identity provider to coming back.

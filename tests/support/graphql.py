@@ -3,8 +3,11 @@
 import json
 from collections import defaultdict
 from contextlib import contextmanager
+from functools import cache
 from importlib.resources import files
 
+from lakemark.api.datahub.graphql.executing import schema_of
+from lakemark.model.registry import Registry
 from tests.support.api import ok
 from tests.support.build import dataset
 from tests.support.server import Server
@@ -32,6 +35,30 @@ def refusal(site, text, **variables):
     head, error = site.head(), send(site, text, **variables)["errors"][0]
     assert site.head() == head
     return error["extensions"]["code"], error["message"]
+
+
+@cache
+def _schema():
+    return schema_of(Registry())[0]
+
+
+def _document(field, selection, arguments):
+    """With each argument as a variable of the type that the schema gives it."""
+    schema = _schema()
+    kind, root = (
+        ("query", schema.query_type) if field in schema.query_type.fields else ("mutation", schema.mutation_type)
+    )
+    declared = ", ".join(f"${name}: {root.fields[field].args[name].type}" for name in arguments)
+    return f"{kind}({declared}) {{ {field}({', '.join(f'{name}: ${name}' for name in arguments)}) {selection} }}"
+
+
+def call(site, field, selection="", **arguments):
+    return ask(site, _document(field, selection, arguments), **arguments)
+
+
+def refused(site, field, selection="", **arguments):
+    """The status code."""
+    return refusal(site, _document(field, selection, arguments), **arguments)[0]
 
 
 def below_details(site):

@@ -7,12 +7,14 @@ import graphql
 
 from lakemark.api.datahub.graphql.executing import schema_of
 from lakemark.model import urns
+from lakemark.model.records import now_millis
+from tests.support.api import ok, proposal
 from tests.support.build import column, dataset
 from tests.support.graphql import send
 
 MANUAL = Path(__file__).parents[3] / "docs" / "reference" / "protocols" / "graphql.md"
 # The entities that are filled in are called "full", and those that they refer to "x".
-FULL, NAMED = dataset("full"), dataset("x")
+FULL, NAMED, USED = dataset("full"), dataset("x"), dataset("used")
 # What a URN refers to, by the name of its field. Any other is a user's.
 TARGETS = {
     "dataPlatform": "platform",
@@ -29,6 +31,8 @@ TARGETS = {
     "dataType": "valueType",
     "businessAttribute": "businessAttributeUrn",
     "dataFlow": "flow",
+    "form": "form",
+    "lifecycleStageType": "lifecycleStage",
     "schemaField": "entity",
 }
 PLAIN = {"string": "x", "bytes": "x", "boolean": False, "json": {}}
@@ -42,6 +46,10 @@ ARGUMENTS = {
     "searchAcrossLineage": f'input: {{urn: "{FULL}", direction: UPSTREAM}}',
     "scrollAcrossLineage": f'input: {{urn: "{FULL}", direction: UPSTREAM}}',
     "browseV2": f'input: {{path: ["{urns.DEFAULT_METALAKE}"]}}',
+    "runs": "direction: INCOMING",
+    "browse": 'input: {type: DATASET, path: ["prod"]}',
+    "browsePaths": f'input: {{type: DATASET, urn: "{FULL}"}}',
+    "listDataProductAssets": 'urn: "urn:li:dataProduct:full", input: {}',
     "entities": f'urns: ["{FULL}"]',
     "entityExists": f'urn: "{FULL}"',
     "entity": f'urn: "{FULL}"',
@@ -124,12 +132,35 @@ def valued(value):
             yield from valued(item)
 
 
+def fill_in_the_rest(site):
+    """What the samples cannot give: values that must be recent, of one type, or the result of a change."""
+    usage = {"timestampMillis": now_millis(), "totalSqlQueries": 1, "uniqueUserCount": 1, "topSqlQueries": ["x"]}
+    usage |= {"userCounts": [{"user": "urn:li:corpuser:x", "count": 1, "userEmail": "x"}]}
+    usage |= {"fieldCounts": [{"fieldPath": "x", "count": 1}]}
+    site.action("aspects", "ingestProposal", proposal=proposal(USED, "datasetUsageStatistics", usage, run="r"))
+    site.write((USED, "browsePaths", {"paths": ["/prod"]}), ("urn:li:domain:top", "domainProperties", {"name": "Top"}))
+    ok(site.post("/v1/users", {"name": "ana"}))
+    token = 'type: PERSONAL, actorUrn: "urn:li:corpuser:ana", duration: ONE_DAY, name: "x", description: "x"'
+    prompt = '{title: "x", type: STRUCTURED_PROPERTY, structuredPropertyParams: {urn: "urn:li:structuredProperty:x"}}'
+    reply = send(
+        site,
+        f"""mutation {{ createAccessToken(input: {{{token}}}) {{ __typename accessToken metadata {{ __typename }} }}
+        createDocument(input: {{id: "child", contents: {{text: "x"}}, state: PUBLISHED}})
+        updateDocumentContents(input: {{urn: "urn:li:document:child", title: "y"}})
+        createGlossaryTerm(input: {{name: "Top"}}) createGlossaryNode(input: {{name: "Top"}})
+        createForm(input: {{id: "asked", name: "x", prompts: [{prompt}]}}) {{ __typename }}
+        batchAssignForm(input: {{formUrn: "urn:li:form:asked", entityUrns: ["{USED}"]}}) }}""",
+    )
+    assert "errors" not in reply, reply["errors"]
+    return valued(reply["data"]["createAccessToken"])
+
+
 def test_the_manual_lists_the_fields_that_are_always_null(lite):
     registry = lite.services.store.registry
     schema, _ = schema_of(registry)
     roots, seen = schema.query_type.fields, set()
     by_kind = {
-        name: field for name, field in roots.items() if graphql.is_object_type(field.type) and "urn" in field.args
+        name: field for name, field in roots.items() if graphql.is_object_type(field.type) and [*field.args] == ["urn"]
     }
     samples = Samples(registry, [registry.entity(name).name for name in by_kind])
 
@@ -143,6 +174,11 @@ def test_the_manual_lists_the_fields_that_are_always_null(lite):
             lite.write(*writes)
             look(f'{name}(urn: "{urn}") {{ {everything(field.type)} }}')
     lite.write(*next(samples.rounds("urn:li:globalSettings:0")))
+    seen.update(fill_in_the_rest(lite))
+    look(f'form(urn: "urn:li:form:asked") {{ {everything(schema.type_map["Form"])} }}')
+    document = everything(schema.type_map["Document"])
+    look(f'document(urn: "urn:li:document:child") {{ {document} }}')
+    look(f'dataset(urn: "{USED}") {{ {everything(schema.type_map["Dataset"])} }}')
     look(f'dataset(urn: "{NAMED}") {{ {everything(schema.type_map["Dataset"])} }}')
     look('entity(urn: "urn:li:notebook:(x,x)") { __typename ... on OtherEntity { name } }')
     look(" ".join(selected(name, field, ()) for name, field in roots.items() if name not in by_kind))

@@ -44,4 +44,26 @@ def operations(send, name):
     send("POST", "/api/graphql", {"query": DATASET, "operationName": "One", "variables": {"urn": urn, "count": 5}})
 
 
-STORIES = [operations]
+def governing(send, name):
+    urn, user = dataset(name), f"urn:li:corpuser:{name}"
+
+    def call(field, type_, selection="", kind="mutation", **input_):
+        query = f"{kind}($input: {type_}Input!) {{ {field}(input: $input) {selection} }}"
+        send("POST", "/api/graphql", {"query": query, "variables": {"input": input_}})
+
+    send("POST", "/v1/write", {"writes": writes(name)})
+    call("createDomain", "CreateDomain", id=name, name=name)
+    call("createDocument", "CreateDocument", id=name, contents={"text": "Hello"}, relatedAssets=[urn])
+    call("addLink", "AddLink", resourceUrn=urn, linkUrl="https://example.com", label="Wiki")
+    call("raiseIncident", "RaiseIncident", type="OPERATIONAL", resourceUrn=urn, assigneeUrns=[user])
+    call("createForm", "CreateForm", "{ urn }", id=name, name=name)
+    call("batchAssignForm", "BatchAssignForm", formUrn=f"urn:li:form:{name}", entityUrns=[urn])
+    call("browse", "Browse", "{ total }", "query", type="DATASET", path=["prod"])
+    send(
+        "POST",
+        "/signUp",
+        {"userUrn": user, "fullName": "Ana", "email": "ana@example.com", "password": "a long password"},
+    )
+
+
+STORIES = [operations, governing]

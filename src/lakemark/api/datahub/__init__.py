@@ -14,6 +14,7 @@ from lakemark.api.datahub import (
     restli_operations,
     restli_runs,
     schema_registry,
+    sign_up,
     timeline,
 )
 from lakemark.api.door import STATUSES, Door, Failure
@@ -42,9 +43,11 @@ RESTLI = Door(
         "/runs",
         "/operations",
         "/usageStats",
+        "/signUp",
     ),
     [
         discovery.config,
+        sign_up.sign_up,
         openapi_graph.related_restli,
         *restli_aspects.ROUTES,
         *restli_entities.ROUTES,

@@ -7,6 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from lakemark.catalog.core import deletion, external_ids
 from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.new_entities import unused_urn
 from lakemark.catalog.core.relations import present
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance import nesting
@@ -66,11 +67,16 @@ def create(edit: Editor, name: str, external_id: str, details: DomainChange) -> 
 
 
 @operation
-def create_named(edit: Editor, name: str, description: str | None = None, parent: Node | None = None) -> Node:
-    """For a person, who gives no external id. The name is that too, unless another domain has it."""
+def create_named(
+    edit: Editor, name: str, description: str | None = None, parent: Node | None = None, id_: str | None = None
+) -> Node:
+    """For a person, who need give no external id. The name is that too, unless another domain has it."""
     nesting.require_free_name(edit, DOMAIN, name, parent)
-    is_taken = edit.by_external_ids(space_of(DOMAIN), [name]) or edit.by_urns([urns.make(DOMAIN, urns.escape(name))])
     details = DomainChange(description=description or None, parent=parent)
+    if id_ is not None:
+        unused_urn(edit, DOMAIN, id_)
+        return create(edit, name, id_, details)
+    is_taken = edit.by_external_ids(space_of(DOMAIN), [name]) or edit.by_urns([urns.make(DOMAIN, urns.escape(name))])
     return create(edit, name, str(uuid.uuid4()) if is_taken else name, details)
 
 

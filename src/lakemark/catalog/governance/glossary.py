@@ -1,26 +1,27 @@
 """Glossary terms, and the groups that hold them."""
 
-import uuid
 from collections.abc import Iterable, Sequence
 
 from lakemark.catalog.core import deletion
 from lakemark.catalog.core.editor import Editor, operation
+from lakemark.catalog.core.new_entities import unused_urn
 from lakemark.catalog.governance import attachments, nesting
 from lakemark.model import urns
 from lakemark.model.codec import Json
-from lakemark.model.errors import clip
+from lakemark.model.errors import Invalid, clip
 from lakemark.model.records import Node
 
 TERM, TERM_GROUP = "glossaryTerm", "glossaryNode"
 INFO = {TERM: "glossaryTermInfo", TERM_GROUP: "glossaryNodeInfo"}
+_RELATED = "glossaryRelatedTerms"
 
 
 @operation
-def create(edit: Editor, kind: str, name: str, definition: str, group: str | None) -> str:
+def create(edit: Editor, kind: str, name: str, definition: str, group: str | None, id_: str | None = None) -> str:
     """`kind` is TERM or TERM_GROUP. Gives the URN."""
     parent = edit.named(group, TERM_GROUP) if group else None
     nesting.require_free_name(edit, kind, name, parent)
-    urn = urns.make(kind, str(uuid.uuid4()))
+    urn = unused_urn(edit, kind, id_)
     update(edit, urn, name=name, definition=definition, parentNode=parent.urn if parent else None)
     return urn
 
@@ -59,6 +60,17 @@ def delete(edit: Editor, node: Node) -> None:
 def attach(edit: Editor, subjects: Iterable[Node], add: Sequence[Node] = (), remove: Sequence[Node] = ()) -> None:
     for node in subjects:
         attachments.attach(edit, node, list(dict.fromkeys(term.urn for term in add)), remove, attachments.TERMS)
+
+
+@operation
+def relate(edit: Editor, term: Node, relation: str, others: Sequence[Node], are_related: bool) -> None:
+    """`relation` is a list of the aspect `glossaryRelatedTerms`, which the others are put in or taken out of."""
+    if are_related and term in others:
+        raise Invalid(f'the term "{clip(term.name)}" cannot be related to itself')
+    old, named = edit.current(term.urn, _RELATED).get(relation, []), dict.fromkeys(one.urn for one in others)
+    new = list(dict.fromkeys([*old, *named])) if are_related else [urn for urn in old if urn not in named]
+    if new != old:
+        edit.update(term.urn, _RELATED, **{relation: new})
 
 
 def update(edit: Editor, urn: str, **fields: str | None) -> None:

@@ -69,11 +69,20 @@ def add(edit: Editor, owned: Iterable[Node], added: Sequence[Owner]) -> None:
     """The roles that they have already stay. An entry that ingestion brought becomes the caller's."""
     new = [_entry(edit, owner) for owner in added]
     for node in owned:
-        entries = {(one["owner"], _role(one)): one for one in _entries(edit, node.urn)}
-        for entry in new:
-            if "attribution" not in entries.get((entry["owner"], _role(entry)), {}):
-                entries[entry["owner"], _role(entry)] = entry
-        _store(edit, node.urn, list(entries.values()))
+        _add(edit, node.urn, new)
+
+
+def give_to(edit: Editor, urn: str, added: Sequence[Owner]) -> None:
+    """`add`, for an entity that the same operation creates."""
+    _add(edit, urn, [_entry(edit, owner) for owner in added])
+
+
+def _add(edit: Editor, urn: str, new: list[Json]) -> None:
+    entries = {(one["owner"], _role(one)): one for one in _entries(edit, urn)}
+    for entry in new:
+        if "attribution" not in entries.get((entry["owner"], _role(entry)), {}):
+            entries[entry["owner"], _role(entry)] = entry
+    _store(edit, urn, list(entries.values()))
 
 
 @operation

@@ -3,6 +3,7 @@
 from itertools import chain, islice
 from typing import NamedTuple
 
+from lakemark.catalog.core.editor import Editor, operation
 from lakemark.catalog.core.relations import pointing_at, present
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.governance.contacts import PROFILES
@@ -55,3 +56,11 @@ def contact_of(snapshot: Snapshot, node: Node, aspects: dict[str, Json], at: int
         related(groups, "IsPartOf"),
         related(members, "IsMemberOfGroup", "IsMemberOfNativeGroup") if node.kind == GROUP else [],
     )
+
+
+@operation
+def describe_user(edit: Editor, urn: str, name: str, email: str, title: str | None) -> None:
+    """What else a source has said of the user stays."""
+    edit.update(urn, "corpUserInfo", active=True, displayName=name, fullName=name, email=email)
+    if title:
+        edit.update(urn, "corpUserInfo", title=title)

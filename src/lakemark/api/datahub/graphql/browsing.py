@@ -8,6 +8,7 @@ from msgspec import structs
 from lakemark.api.datahub.graphql.context import Context, Ref
 from lakemark.api.datahub.graphql.mapping import Resolvers
 from lakemark.api.datahub.graphql.searching import facets_of, number, results_of, search_in, window
+from lakemark.catalog.assets import browse_paths
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import codec, limits, urns
 from lakemark.model.codec import Json
@@ -85,6 +86,29 @@ async def _browse(context: Context, _: Any, input: Json) -> Json:
     return {**listing, "metadata": {"path": path, "totalNumEntities": partial(inside, above)}}
 
 
+async def _browse_folders(context: Context, _: Any, input: Json) -> Json:
+    """A page has the folders first, and then the entities."""
+    path, wanted, search = input.get("path") or [], window(input), await search_in(context, input)
+    async with context.meter.turn():
+        ids = await context.catalog.search.all_ids(context.caller, search)
+        found = await context.catalog.read(context.caller, partial(browse_paths.folder_at, ids=ids, path=path))
+        context.meter.spend(len(ids))
+    page: list[Any] = wanted.of([*({"name": n, "count": count} for n, count in found.folders.items()), *found.urns])
+    return {
+        "start": wanted.start,
+        "count": wanted.size,
+        "total": len(found.folders) + len(found.urns),
+        "groups": [one for one in page if isinstance(one, dict)],
+        "entities": [one for one in page if isinstance(one, str)],
+        "metadata": {"path": path, "totalNumEntities": found.deeper},
+    }
+
+
+async def _folders_of(context: Context, _: Any, input: Json) -> list[list[str]]:
+    entity = await context.entities.get(input["urn"])
+    return browse_paths.paths_of(context.catalog.registry, entity) if entity else []
+
+
 async def _list_queries(context: Context, _: Any, input: Json) -> Json:
     narrowed = {"source": input.get("source"), "entities": input.get("datasetUrn")}
     also = [Criterion(field, (value,)) for field, value in narrowed.items() if value]
@@ -95,6 +119,9 @@ async def _list_queries(context: Context, _: Any, input: Json) -> Json:
 BROWSING: Resolvers = {
     "Query.autoComplete": _complete,
     "Query.autoCompleteForMultiple": _complete_by_type,
+    "Query.browse": _browse_folders,
+    "Query.browsePaths": _folders_of,
+    "Query.listDataProductAssets": lambda context, _, urn, input: _product_assets(context, Ref(urn), input),
     "Query.browseV2": _browse,
     "Query.listQueries": _list_queries,
     "Domain.entities": partial(_members, "domains"),

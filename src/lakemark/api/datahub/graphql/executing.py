@@ -11,9 +11,14 @@ import graphql
 from graphql import DocumentNode, GraphQLError, GraphQLSchema
 
 from lakemark.api.call import Call
+from lakemark.api.datahub.graphql.accounts import ACCOUNTS
 from lakemark.api.datahub.graphql.browsing import BROWSING
 from lakemark.api.datahub.graphql.context import Context, type_names
+from lakemark.api.datahub.graphql.documents import DOCUMENTS
 from lakemark.api.datahub.graphql.entities import ENTITIES
+from lakemark.api.datahub.graphql.forms import FORMS
+from lakemark.api.datahub.graphql.governance import GOVERNANCE
+from lakemark.api.datahub.graphql.incidents import INCIDENTS
 from lakemark.api.datahub.graphql.lineage import LINEAGE
 from lakemark.api.datahub.graphql.mapping import build_schema
 from lakemark.api.datahub.graphql.mutations import MUTATIONS
@@ -21,6 +26,7 @@ from lakemark.api.datahub.graphql.properties import PROPERTIES
 from lakemark.api.datahub.graphql.quality import QUALITY
 from lakemark.api.datahub.graphql.searching import SEARCHING
 from lakemark.api.datahub.graphql.tags import TAG_FIELDS
+from lakemark.api.datahub.graphql.timeseries import TIMESERIES
 from lakemark.api.door import STATUSES
 from lakemark.model import codec, limits
 from lakemark.model.budgets import Turns
@@ -37,6 +43,7 @@ _TURNS = Turns(limits.TURNS_OF_CALLER)
 def schema_of(registry: Registry) -> tuple[GraphQLSchema, dict[str, str]]:
     types = type_names(registry)
     resolvers = {**ENTITIES, **SEARCHING, **BROWSING, **LINEAGE, **MUTATIONS, **PROPERTIES, **QUALITY, **TAG_FIELDS}
+    resolvers |= {**ACCOUNTS, **DOCUMENTS, **FORMS, **GOVERNANCE, **INCIDENTS, **TIMESERIES}
     return build_schema(registry, types, resolvers), types
 
 

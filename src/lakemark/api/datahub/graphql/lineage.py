@@ -72,11 +72,6 @@ async def _neighbours(context: Context, source: Ref, input: Json) -> Json:
     return _page(await context.batcher(input["direction"], read).get(await context.stored_urn(source.urn)), input)
 
 
-async def _related_documents(context: Context, source: Ref, input: Json | None = None) -> Json:
-    page = await _relationships(context, source, {**(input or {}), "types": ["RelatedAsset"], "direction": "INCOMING"})
-    return {**page, "documents": [one["entity"] for one in page["relationships"]]}
-
-
 class _Walk:
     """A traversal, and the ways through it."""
 
@@ -227,7 +222,6 @@ def _facets(context: Context, hits: list[str], depths: dict[str, int], flags: Js
 LINEAGE: Resolvers = {
     "Entity.relationships": _relationships,
     "Entity.lineage": _neighbours,
-    "Entity.relatedDocuments": _related_documents,
     "Query.searchAcrossLineage": _across,
     "Query.scrollAcrossLineage": _across,
 }

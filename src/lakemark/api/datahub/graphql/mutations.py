@@ -12,7 +12,7 @@ from lakemark.model import limits, urns
 from lakemark.model.access import OWNER_KINDS
 from lakemark.model.codec import Json
 from lakemark.model.errors import TooLarge
-from lakemark.model.records import Node
+from lakemark.model.records import Node, State
 
 
 def mutation(work: Callable[[Transaction, Json], Any]) -> Resolver:
@@ -28,11 +28,26 @@ def mutation(work: Callable[[Transaction, Json], Any]) -> Resolver:
     return resolve
 
 
-def resource(snapshot: Snapshot, urn: str) -> Node:
+def resource(snapshot: Snapshot, urn: str, *kinds: str) -> Node:
     """What a mutation changes must have been written, while what it attaches need only be in use."""
-    if not (node := snapshot.named(urn)).exists:
+    if not (node := snapshot.named(urn, *kinds)).exists:
         raise absent(urn)
     return node
+
+
+def resources(snapshot: Snapshot, named: list[str], *kinds: str) -> list[Node]:
+    """In one read, unless one of them is refused."""
+    live = ((urn, node) for urn, node in snapshot.by_urns(named).items() if node.state == State.LIVE)
+    found = {urn: node for urn, node in live if not kinds or node.kind in kinds}
+    return [found.get(urn) or resource(snapshot, urn, *kinds) for urn in named]
+
+
+def optional(snapshot: Snapshot, urn: str | None, kind: str) -> Node | None:
+    return resource(snapshot, urn, kind) if urn else None
+
+
+def as_map(entries: list[Json] | None) -> Json | None:
+    return {entry["key"]: entry.get("value") or "" for entry in entries} if entries else None
 
 
 def _resources(snapshot: Snapshot, given: Json) -> list[Node]:
@@ -74,14 +89,18 @@ def _create_tag(transaction: Transaction, given: Json) -> str:
     return tags.create(transaction, metalake, given["name"], given.get("description"), id_=given.get("id"))
 
 
-def _add_owners(transaction: Transaction, given: Json) -> None:
-    added = []
-    for one in given.get("owners", [given]):
-        role = one.get("ownershipTypeUrn") or given.get("ownershipTypeUrn")
-        added.append(owners.in_role(transaction, one["ownerUrn"], one.get("type"), role))
+def owners_in(snapshot: Snapshot, entries: list[Json], role: str | None = None) -> list[owners.Owner]:
+    found = []
+    for one in entries:
+        found.append(owners.in_role(snapshot, one["ownerUrn"], one.get("type"), one.get("ownershipTypeUrn") or role))
         # DataHub's clients expect a refusal for an unknown owner. A caller need not have been ingested.
-        if one["ownerUrn"] != transaction.caller.urn:
-            transaction.named(one["ownerUrn"], *OWNER_KINDS)
+        if one["ownerUrn"] != snapshot.caller.urn:
+            snapshot.named(one["ownerUrn"], *OWNER_KINDS)
+    return found
+
+
+def _add_owners(transaction: Transaction, given: Json) -> None:
+    added = owners_in(transaction, given.get("owners", [given]), given.get("ownershipTypeUrn"))
     owners.add(transaction, _resources(transaction, given), added)
 
 

@@ -9,7 +9,7 @@ from lakemark.model.errors import Invalid
 from lakemark.model.structured_properties import PROPERTIES as ASPECT
 
 
-def _value(given: Json) -> str | float:
+def property_value(given: Json) -> str | float:
     value: str | float | None = given.get("stringValue") if given.get("numberValue") is None else given["numberValue"]
     if value is None:
         raise Invalid("each value needs a stringValue or a numberValue")
@@ -20,7 +20,7 @@ def _change(transaction: Transaction, given: Json) -> Json:
     node = resource(transaction, given["assetUrn"])
     wanted: dict[str, list[str | float] | None] = dict.fromkeys(given.get("structuredPropertyUrns", ()))
     for one in given.get("structuredPropertyInputParams", ()):
-        wanted[one["structuredPropertyUrn"]] = [_value(value) for value in one["values"]]
+        wanted[one["structuredPropertyUrn"]] = [property_value(value) for value in one["values"]]
     structured_properties.assign(transaction, node, wanted)
     return transaction.load_one(node, ASPECT).value(ASPECT) or {"properties": []}
 

@@ -1,24 +1,19 @@
-"""Assertions that outside tools report, their runs, and incidents."""
+"""Assertions that outside tools report, and their runs."""
 
 from typing import Any
 
 from lakemark.api.datahub.graphql.context import Context, Ref
 from lakemark.api.datahub.graphql.health import health
+from lakemark.api.datahub.graphql.listing import page_of, referring
 from lakemark.api.datahub.graphql.mapping import Resolvers
-from lakemark.api.datahub.graphql.mutations import mutation, resource
-from lakemark.api.datahub.graphql.searching import number
+from lakemark.api.datahub.graphql.mutations import as_map, mutation, resource
+from lakemark.api.datahub.graphql.timeseries import points
 from lakemark.catalog.core.snapshot import Transaction
 from lakemark.catalog.quality import assertions
 from lakemark.model import urns
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
-from lakemark.model.health import ASSERTION_RUN
-
-_PRIORITIES = dict(enumerate(("CRITICAL", "HIGH", "MEDIUM", "LOW")))
-
-
-def _as_map(entries: list[Json] | None) -> Json | None:
-    return {entry["key"]: entry.get("value") or "" for entry in entries} if entries else None
+from lakemark.model.health import ASSERTION, ASSERTION_RUN
 
 
 def _upsert_assertion(transaction: Transaction, given: Json) -> str:
@@ -34,7 +29,7 @@ def _upsert_assertion(transaction: Transaction, given: Json) -> str:
         field_paths=[path for path in given.get("fieldPaths") or [given.get("fieldPath")] if path],
         external_url=given.get("externalUrl"),
         details={field: given.get(field) for field in copied}
-        | {"nativeParameters": _as_map(given.get("nativeParameters"))},
+        | {"nativeParameters": as_map(given.get("nativeParameters"))},
     )
     return assertions.define(transaction, given.get("urn"), assertion)
 
@@ -46,7 +41,7 @@ def _report_result(transaction: Transaction, given: Json) -> None:
         time=sent.get("timestampMillis"),
         severity=sent.get("severity"),
         external_url=sent.get("externalUrl"),
-        properties=_as_map(sent.get("properties")),
+        properties=as_map(sent.get("properties")),
         error_type=error.get("type"),
         error_message=error.get("message"),
     )
@@ -54,18 +49,16 @@ def _report_result(transaction: Transaction, given: Json) -> None:
 
 
 async def _run_events(context: Context, source: Ref, **given: Any) -> Json:
-    async with context.meter.turn():
-        points = await context.catalog.timeseries.newest(
-            context.caller, source.urn, ASSERTION_RUN, number(given, "limit", 100)
-        )
-    events = [point.decoded() for point in points]
+    events = await points(ASSERTION_RUN, context, source, **given)
     results = [event.get("result", {}).get("type") for event in events]
-    counts = {"failed": results.count("FAILURE"), "succeeded": results.count("SUCCESS")}
-    return {"total": len(events), **counts, "runEvents": events}
+    counts = {"failed": "FAILURE", "succeeded": "SUCCESS", "errored": "ERROR"}
+    return {"total": len(events), **{name: results.count(type_) for name, type_ in counts.items()}, "runEvents": events}
 
 
-async def _priority(context: Context, source: Ref) -> str | None:
-    return _PRIORITIES.get((await context.aspect(source.urn, "incidentInfo")).get("priority", -1))
+async def _assertions(context: Context, source: Ref, **given: Any) -> Json:
+    removed = bool(given.get("includeSoftDeleted"))
+    found = await referring(context, source.urn, ["Asserts"], "assertion", ASSERTION, removed)
+    return page_of("assertions", list(found), given, 200)
 
 
 def _asserted(field: Any) -> Any:
@@ -80,7 +73,8 @@ QUALITY: Resolvers = {
     "Mutation.upsertCustomAssertion": mutation(_upsert_assertion),
     "Mutation.reportAssertionResult": mutation(_report_result),
     "Entity.health": health,
-    "Incident.priority": _priority,
+    "Dataset.assertions": _assertions,
+    "DataJob.assertions": _assertions,
     "Assertion.runEvents": _run_events,
     "AssertionDefinition.field": lambda context, source: _asserted(source.get("field")),
     "AssertionDefinition.fields": lambda context, source: [

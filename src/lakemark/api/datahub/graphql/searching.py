@@ -75,7 +75,7 @@ def filter_in(context: Context, given: Json) -> Filter:
     return tuple(tuple(map(spelled, group)) for group in read_filter(codec.convert(wire, WireFilter, "the filters")))
 
 
-async def _hidden_stages(context: Context) -> list[str]:
+async def hidden_stages(context: Context) -> list[str]:
     def read(snapshot: Snapshot) -> list[str]:
         stages = [node for node in snapshot.all_of("lifecycleStageType") if node.state == State.LIVE]
         found = snapshot.load(stages, [_STAGE_INFO]) if stages else []
@@ -97,7 +97,7 @@ async def search_in(context: Context, given: Json, *also: Criterion) -> Search:
             more.append(((Criterion("_entityType", tuple(view["entityTypes"])),),))
     asked = {one.field.removesuffix(".keyword") for group in filter_ for one in group if not one.negated}
     if _STAGE not in asked and not flags.get("includeHiddenLifecycleStages"):
-        stages = await context.once(_STAGE, lambda: _hidden_stages(context))
+        stages = await context.once(_STAGE, lambda: hidden_stages(context))
         if hidden := tuple(urn for urn in stages if urn != _DRAFT or not flags.get("includeDraft")):
             more.append(((Criterion(_STAGE, hidden, negated=True),),))
     order = given.get("sortInput") or {}

@@ -138,7 +138,7 @@ def fill_in_the_rest(site):
     usage |= {"userCounts": [{"user": "urn:li:corpuser:x", "count": 1, "userEmail": "x"}]}
     usage |= {"fieldCounts": [{"fieldPath": "x", "count": 1}]}
     site.action("aspects", "ingestProposal", proposal=proposal(USED, "datasetUsageStatistics", usage, run="r"))
-    site.write((USED, "browsePaths", {"paths": ["/prod"]}), ("urn:li:domain:top", "domainProperties", {"name": "Top"}))
+    site.write((USED, "browsePaths", {"paths": ["/prod", "/prod/a"]}), ("urn:li:domain:top", "domainProperties", {"name": "Top"}))
     ok(site.post("/v1/users", {"name": "ana"}))
     token = 'type: PERSONAL, actorUrn: "urn:li:corpuser:ana", duration: ONE_DAY, name: "x", description: "x"'
     prompt = '{title: "x", type: STRUCTURED_PROPERTY, structuredPropertyParams: {urn: "urn:li:structuredProperty:x"}}'
@@ -191,4 +191,4 @@ def test_the_manual_lists_the_fields_that_are_always_null(lite):
     types = (t for t in schema.type_map.values() if graphql.is_object_type(t) and t is not schema.mutation_type)
     declared = {label(t.name, name) for t in types if not t.name.startswith("__") for name in t.fields}
     section = MANUAL.read_text().partition("## Fields that are always null")[2].partition("\n## ")[0]
-    assert sorted(declared - {label(*pair) for pair in seen}) == sorted(re.findall(r"`(\w+\.\w+)`", section))
+    assert declared - {label(*pair) for pair in seen} == set(re.findall(r"`(\w+\.\w+)`", section))

@@ -11,6 +11,7 @@ from datahub.sdk import FilterDsl as F
 from datahub.specific.dataset import DatasetPatchBuilder
 from datahub.sql_parsing.schema_resolver_provider import SchemaResolverProvider
 
+from lakemark.model.urns import split_column
 from tests.support.build import column, dataset, described
 from tests.support.graphql import DETAILS, HISTORY, ORDERS, PII, Showcase, ask, below_details
 
@@ -104,18 +105,21 @@ def test_table_and_column_lineage(client, showcase, server):
     assert {hit.urn: hit.hops for hit in everything} == below_details(server)
     start = column(DETAILS, "order_id")
     near = client.lineage.get_lineage(source_urn=DETAILS, source_column="order_id")
-    assert {hit.urn for hit in near} == showcase.column_upstreams(DETAILS, start)
+    tables = {split_column(urn)[0] for urn in showcase.column_upstreams(DETAILS, start)}
+    assert {hit.urn for hit in near if hit.platform} == tables
     far = client.lineage.get_lineage(source_urn=start, max_hops=3, filter=F.platform("postgres"))
-    source = column(ORDERS.replace("snowflake", "postgres"), "order_id")
+    source = ORDERS.replace("snowflake", "postgres")
     (steps,) = [[step.urn for step in hit.paths] for hit in far if hit.urn == source]
-    assert (steps[0], column(ORDERS, "order_id") in steps, steps[-1]) == (start, True, source)
+    assert (steps[0], column(ORDERS, "order_id") in steps, steps[-1]) == (start, True, column(source, "order_id"))
     # The SDK takes every column for a dataset's, and fails on a chart's.
     below = client.lineage.get_lineage(
         source_urn=start, direction="downstream", max_hops=3, filter=F.entity_type("dataset")
     )
     expected = server.depths(start, "downstream", depth=100)
     outside_dbt = {hit.urn: hit.hops for hit in below if ":dbt," not in hit.urn}
-    assert outside_dbt == {u: n for u, n in expected.items() if "(urn:li:dataset:" in u} != {}
+    assert (
+        outside_dbt == {split_column(u)[0]: n for u, n in reversed(expected.items()) if "(urn:li:dataset:" in u} != {}
+    )
 
 
 def test_tags_are_created_and_removed(client, graph, server):

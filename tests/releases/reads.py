@@ -80,7 +80,8 @@ def _datahub(kept, urns):
     for urn in TABLES:
         yield get(f"/entitiesV2/{encoded(urn)}")
         yield get(f"/openapi/v3/entity/dataset/{encoded(urn)}", systemMetadata=True)
-        yield get(f"/openapi/v2/timeline/v1/{encoded(urn)}", categories="TAG,DOCUMENTATION,TECHNICAL_SCHEMA")
+        # Of one aspect, as the release made a step of each aspect that a write changed.
+        yield get(f"/openapi/v2/timeline/v1/{encoded(urn)}", categories="TECHNICAL_SCHEMA")
         yield get("/openapi/relationships/v1", urn=urn, direction="OUTGOING", relationshipTypes="DownstreamOf")
         yield post("/api/graphql", {"query": DATASET, "variables": {"urn": urn}})
     for version in (0, 1, 2):

@@ -53,6 +53,8 @@ BROWSED_ENTITIES = 100_000
 FORM_ASSETS = 5_000
 FILTER_VALUES = 10_000
 PAGE_SIZE = 10_000
+# The metrics of one request for a timeseries' statistics, and likewise its buckets.
+STATS_COLUMNS = 20
 LINEAGE_NODES = 100_000
 FAILURE_PATHS = 100
 LISTED_ON_PAGE = 50

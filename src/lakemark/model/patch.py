@@ -8,6 +8,7 @@ from msgspec import UNSET, Raw, Struct
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
 from lakemark.model.definitions import Type
+from lakemark.model.domains import ASSOCIATIONS, DOMAINS, with_associations
 from lakemark.model.errors import Invalid, InvalidValue, LakemarkError, clip
 from lakemark.model.patch_arrays import ColumnLineage, KeyedArray, default_keys, flatten
 from lakemark.model.schema import Schema, shape_of
@@ -49,9 +50,8 @@ def apply_patch(schema: Schema, record: str, current: Json | None, patch: Patch,
     if current is None and all(operation.op == "remove" for operation in patch.patch):
         return None
     root = {"": schema.blank(record, hints) if current is None else current}
-    mirrors_domains = any(operation.path.startswith("/domainAssociations") for operation in patch.patch)
-    if mirrors_domains:
-        _associate_domains(root[""])
+    if any(operation.path.startswith(f"/{ASSOCIATIONS}") for operation in patch.patch) and DOMAINS in root[""]:
+        root[""] = with_associations(root[""])
     patcher = _Patcher(schema, patch.array_primary_keys or {}, hints)
     for operation in patch.patch:
         path = [step.replace("~1", "/").replace("~0", "~") for step in operation.path.split("/")]
@@ -62,18 +62,7 @@ def apply_patch(schema: Schema, record: str, current: Json | None, patch: Patch,
             patcher.in_object(root, {"map": record}, path, operation.op, value)
         except LakemarkError as error:
             raise error.within(f'patch path "{clip(operation.path)}"') from None
-    result = flatten(root.get("", {}))
-    if mirrors_domains and isinstance(result, dict) and isinstance(result.get("domainAssociations", []), list):
-        entries = [entry for entry in result.get("domainAssociations", []) if isinstance(entry, dict)]
-        result["domains"] = list({str(entry.get("domain")): None for entry in entries})
-    return result
-
-
-def _associate_domains(value: Json) -> None:
-    """The SDK patches `domainAssociations`, while readers and the index look at `domains`."""
-    entries = value.setdefault("domainAssociations", [])
-    known = {entry["domain"] for entry in entries}
-    entries += [{"domain": domain} for domain in value.get("domains", ()) if domain not in known]
+    return flatten(root.get("", {}))
 
 
 class _Patcher:

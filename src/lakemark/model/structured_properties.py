@@ -1,5 +1,7 @@
 """What the definition of a structured property allows its values to be."""
 
+import re
+from collections.abc import Collection
 from datetime import datetime
 
 from lakemark.model import urns
@@ -46,3 +48,28 @@ def _check_date(urn: str, text: str) -> None:
         datetime.fromisoformat(text)
     except ValueError:
         raise InvalidValue(f'each value of {urn} must be a date such as 2030-01-31, not "{clip(text)}"') from None
+
+
+def check_change(old: Json, new: Json) -> None:
+    """Values that fitted the old definition must fit the new one, unless that has a higher `version`."""
+    version = new.get("version", "")
+    if version != old.get("version", "") and version and not re.fullmatch("[0-9]{14}", version):
+        raise InvalidValue("a version is 14 digits, such as 20300131120000")
+    if old and old["qualifiedName"] != new["qualifiedName"]:
+        raise InvalidValue("the qualifiedName cannot be changed")
+    if old and version <= old.get("version", "") and (change := _narrowing(old, new)):
+        raise InvalidValue(f"{change} could break existing values; give the definition a higher version to do so")
+
+
+def _narrowing(old: Json, new: Json) -> str | None:
+    if _type_name(old["valueType"]) != _type_name(new["valueType"]):
+        return "changing the valueType"
+    if old.get("cardinality") == "MULTIPLE" != new.get("cardinality"):
+        return "changing the cardinality to SINGLE"
+    was, now = ({next(iter(one["value"].items())) for one in d.get("allowedValues", ())} for d in (old, new))
+    return "allowing fewer values" if now and not (was and was <= now) else None
+
+
+def without(value: Json, properties: Collection[str]) -> Json:
+    """Of the aspect that holds an entity's values."""
+    return {**value, "properties": [one for one in value["properties"] if one["propertyUrn"] not in properties]}

@@ -26,6 +26,8 @@ from lakemark.search.documents import IS_TWIN, KEYWORD_CHARS, SENT_WITHIN, keywo
 from lakemark.search.fields import KIND, NAME, PROPERTY, REMOVED, URN, Fields
 
 IS_REMOVED = Terms("keywords", (keyword(REMOVED, "true"),))
+# The index has these where a client stored them, but they are also worked out for each search.
+_DERIVED = ("hasActiveIncidents", "hasFailingAssertions", "isLatest")
 _COMPARISONS = {
     ">": Condition.GREATER_THAN,
     ">=": Condition.GREATER_THAN_OR_EQUAL_TO,
@@ -121,7 +123,9 @@ class FilterPlanner:
         # As in DataHub, a field that does not exist has no values.
         fields = filter(None, map(self.fields.find, (criterion.field, *criterion.or_fields)))
         # A registry file can give an indexed field the same name.
-        names = (name for name in (criterion.field, *criterion.or_fields) if not self.fields.find(name))
+        names = (
+            name for name in (criterion.field, *criterion.or_fields) if name in _DERIVED or not self.fields.find(name)
+        )
         others = [self._unindexed[name] for name in names if name in self._unindexed]
         clause = any_of(
             *(self._positive(field, criterion) for field in fields),

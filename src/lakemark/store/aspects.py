@@ -106,6 +106,15 @@ def holders(db: Connection, name: str) -> list[int]:
     return db.column("SELECT node FROM aspects WHERE aspect = ?", name)
 
 
+def all_values(db: Connection, name: str) -> list[tuple[str, bytes]]:
+    """(URN, value) for every entity that has an aspect."""
+    return db.rows(
+        "SELECT n.urn, c.value FROM aspects a JOIN changes c ON c.revision = a.revision JOIN nodes n ON n.id = a.node"
+        " WHERE a.aspect = ?",
+        name,
+    )
+
+
 def count(db: Connection, name: str, urn_like: str) -> int:
     total: int = db.value(
         "SELECT count(*) FROM aspects a JOIN nodes n ON n.id = a.node WHERE a.aspect = ?"

@@ -32,6 +32,32 @@ def newest_first(db: Connection, node: int, aspect: str, span: tuple[int, int], 
         before, page = (rows[-1][-1], rows[-1][0] - 1), 1000
 
 
+def of_kind(
+    db: Connection, kind: str, aspect: str, start: int, before: tuple[int, int], nodes: list[int] | None, page: int
+) -> Iterator[list[Change]]:
+    """The points of all entities of a type, or of some, newest first. `before` is a time and a revision."""
+    only, params = ("", ()) if nodes is None else (" AND n.id IN ?list", (nodes,))
+    while True:
+        rows = db.rows(
+            f"SELECT p.revision, {log.SIZE}, p.time FROM nodes n JOIN points p ON p.node = n.id"
+            f" JOIN changes c ON c.revision = p.revision WHERE n.kind = ? AND p.aspect = ?{only}"
+            " AND p.time >= ? AND (p.time, p.revision) < (?, ?) ORDER BY p.time DESC, p.revision DESC LIMIT ?",
+            kind,
+            aspect,
+            *params,
+            start,
+            *before,
+            page,
+        )
+        for revisions in log.pages(row[:2] for row in rows):
+            found = log.by_revisions(db, revisions)
+            yield [found[revision] for revision in revisions]
+        if len(rows) < page:
+            return
+        # No index has this order, so each query sorts all that is left. Growing pages keep the queries few.
+        before, page = (rows[-1][-1], rows[-1][0]), page * 8
+
+
 def count(db: Connection, node: int, aspect: str | None = None, span: tuple[int, int] = ALL_TIME) -> int:
     only, params = ("", ()) if aspect is None else (" AND aspect = ?", (aspect,))
     total: int = db.value(

@@ -244,9 +244,24 @@ def test_column_lineage_gives_tables_unless_asked_for_columns(shop):
     path = [column(table, "id") for table in (RAW, CLEAN, REPORT)]
     assert walk(shop, path[0], "DOWNSTREAM") == {CLEAN: (1, [path[:2]]), REPORT: (2, [path])}
     flags = {"groupingSpec": {"groupingCriteria": {"groupingEntityType": "SCHEMA_FIELD"}}}
-    assert list(walk(shop, path[0], "DOWNSTREAM", searchFlags=flags)) == path[1:]
-    filtered = walk(shop, path[0], "DOWNSTREAM", searchFlags=flags, types=["DATASET"], orFilters=where("urn", REPORT))
-    assert list(filtered) == path[2:]
+    assert list(walk(shop, path[0], "DOWNSTREAM", searchFlags=flags)) == [CLEAN, REPORT]
+    search = LINEAGE.replace("scrollAcross", "searchAcross").replace("ScrollAcross", "SearchAcross")
+    given = {"urn": path[0], "direction": "DOWNSTREAM", "searchFlags": flags}
+    assert urns_in(ask(shop, search, input=given)) == path[1:]
+    given |= {"types": ["DATASET"], "orFilters": where("urn", REPORT)}
+    assert urns_in(ask(shop, search, input=given)) == path[2:]
+
+
+def test_the_job_that_column_lineage_goes_through_is_a_hit(lite):
+    start, end = column(RAW, "id"), column(CLEAN, "id")
+    edges = upstreams(RAW, columns=[(start, end)])["fineGrainedLineages"]
+    moves = {"inputDatasets": [RAW], "outputDatasets": [CLEAN], "fineGrainedLineages": edges}
+    lite.write(
+        *((urn, "schemaMetadata", schema("id")) for urn in (RAW, CLEAN)), (job("j"), "dataJobInputOutput", moves)
+    )
+    assert walk(lite, start, "DOWNSTREAM") == {job("j"): (1, [[start, job("j")]]), CLEAN: (1, [[start, job("j"), end]])}
+    assert walk(lite, end) == {job("j"): (1, [[end, job("j")]]), RAW: (1, [[end, job("j"), start]])}
+    assert list(walk(lite, end, types=["DATASET"])) == [RAW]
 
 
 def test_lineage_that_loops_ends(lite):

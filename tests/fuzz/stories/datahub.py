@@ -81,4 +81,26 @@ def openapi(send, name):
     send("DELETE", f"{base}/{urn}", aspects="status")
 
 
-STORIES = [restli, openapi]
+def older_openapi(send, name):
+    urn, base = dataset(name), "/openapi/v2/entity/dataset"
+    send("POST", base, [{"urn": urn, "aspects": {"globalTags": {"value": tags("a")}}}])
+    associations = {
+        "domains": ["urn:li:domain:a"],
+        "domainAssociations": [{"domain": "urn:li:domain:a", "context": "c"}],
+    }
+    send("POST", f"{base}/{urn}/domains", associations)
+    send("GET", base, aspectNames="domains", count=1)
+    status = {"__type": "Status", "removed": False}
+    send("POST", "/openapi/entities/v1", [{"entityType": "dataset", "entityUrn": urn, "aspect": status}])
+    point = {"value": {"timestampMillis": 1, "rowCount": 2}, "contentType": "application/json"}
+    send("POST", "/openapi/v2/platform/entities/v1", [{**proposal(urn, "datasetProfile", {}), "aspect": point}])
+    send("GET", "/openapi/entities/v1/latest", urns=urn, aspectNames="status")
+    send("GET", "/openapi/v2/timeseries/dataset/datasetProfile", count=1, scrollId="2_1", startTimeMillis=0)
+    month = {"key": "timestampMillis", "type": "DATE_GROUPING_BUCKET", "timeWindowSize": {"unit": "MONTH"}}
+    stats = {"metrics": [{"fieldPath": "rowCount", "aggregationType": "SUM"}], "buckets": [month]}
+    named = {"entityName": "dataset", "aspectName": "datasetProfile"}
+    send("POST", "/analytics", {**named, **stats}, action="getTimeseriesStats")
+    send("DELETE", "/openapi/entities/v1", urns=urn, soft=False)
+
+
+STORIES = [restli, openapi, older_openapi]

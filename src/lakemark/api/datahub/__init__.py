@@ -8,6 +8,7 @@ from lakemark.api.datahub import (
     graphql,
     openapi_graph,
     openapi_reads,
+    openapi_v1,
     openapi_writes,
     restli_aspects,
     restli_entities,
@@ -16,6 +17,7 @@ from lakemark.api.datahub import (
     schema_registry,
     sign_up,
     timeline,
+    timeseries,
 )
 from lakemark.api.door import STATUSES, Door, Failure
 from lakemark.model import errors
@@ -44,11 +46,13 @@ RESTLI = Door(
         "/operations",
         "/usageStats",
         "/signUp",
+        "/analytics",
     ),
     [
         discovery.config,
         sign_up.sign_up,
         openapi_graph.related_restli,
+        timeseries.analytics.route,
         *restli_aspects.ROUTES,
         *restli_entities.ROUTES,
         *restli_operations.ROUTES,
@@ -66,6 +70,8 @@ OPENAPI = Door(
     [
         discovery.entity_specifications,
         timeline.timeline,
+        timeseries.scroll,
+        *openapi_v1.ROUTES,
         *events.ROUTES,
         *graphql.ROUTES,
         *schema_registry.ROUTES,

@@ -1,15 +1,17 @@
-"""Reading `/openapi/v3/entity/{type}/{urn}[/{aspect}]`, where clients may leave the URN unencoded."""
+"""Reading `/openapi/v3/entity/{type}/{urn}[/{aspect}]` and its v2 form, where clients may leave the URN unencoded."""
 
 import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from lakemark.api.call import Call
+from lakemark.model.codec import Json
 from lakemark.model.errors import InvalidValue, clip
 from lakemark.model.registry import AspectType, EntityType
 
-ENTITIES = "/openapi/v3/entity/{kind:str}"
-ENTITY = ENTITIES + "/{rest:path}"
+V3_ENTITIES = "/openapi/v3/entity/{kind:str}"
+ENTITIES = [V3_ENTITIES, "/openapi/v2/entity/{kind:str}"]
+ENTITY = [path + "/{rest:path}" for path in ENTITIES]
 # In an unencoded URN, these are the URN's own escapes.
 _OWN_ESCAPE = re.compile(r"%(?=2C|28|29)")
 
@@ -17,6 +19,14 @@ _OWN_ESCAPE = re.compile(r"%(?=2C|28|29)")
 class EntityPath(NamedTuple):
     urn: str
     aspect: AspectType | None
+
+
+def is_v2(call: Call) -> bool:
+    return bool(call.scope["raw_path"].startswith(b"/openapi/v2/"))
+
+
+def entity_reply(call: Call, urn: str, aspects: Json) -> Json:
+    return {"urn": urn, "aspects": aspects} if is_v2(call) else {"urn": urn, **aspects}
 
 
 def kind_in(call: Call) -> EntityType:

@@ -8,7 +8,16 @@ from msgspec import Raw, Struct
 from lakemark.api.call import Call, Reply, Text, reply
 from lakemark.api.datahub.envelopes import openapi_aspect, openapi_aspects, sent_metadata, value_of
 from lakemark.api.datahub.filters import WireFilter, WireSort, read_filter
-from lakemark.api.datahub.openapi_paths import ENTITIES, ENTITY, address_in, check_kind, kind_in
+from lakemark.api.datahub.openapi_paths import (
+    ENTITIES,
+    ENTITY,
+    V3_ENTITIES,
+    address_in,
+    check_kind,
+    entity_reply,
+    is_v2,
+    kind_in,
+)
 from lakemark.formats.proposals import conditions_of
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
@@ -44,13 +53,17 @@ def slice_test(call: Call) -> Callable[[int], bool]:
 
 def _render(call: Call, entity: Entity, names: Collection[str] | None) -> Json:
     aspects = openapi_aspects(call.catalog.registry, entity, names, call.flag("systemMetadata"))
-    return {"urn": entity.node.urn, **aspects}
+    return entity_reply(call, entity.node.urn, aspects)
 
 
 def _spelt(call: Call, names: list[str]) -> list[str] | None:
     """Names as the registry spells them; None, meaning all, if there are none."""
     known = {name.lower(): name for name in call.catalog.registry.aspects} if names else {}
     return [known.get(name.lower(), name) for name in names] or None
+
+
+def _asked_for(call: Call) -> list[str] | None:
+    return _spelt(call, call.texts("aspects") + call.texts("aspectNames"))
 
 
 async def _one_aspect(call: Call, urn: str, aspect: AspectType, version: int) -> Json | None:
@@ -73,7 +86,7 @@ async def _addressed(call: Call) -> Json:
     entity = await call.catalog.entities.get(call.caller, urn)
     if entity.node.state != State.LIVE and not call.flag("includeSoftDelete", call.method == "GET"):
         raise NotFound(f"{clip(urn)} is soft-deleted")
-    return _render(call, entity, _spelt(call, call.texts("aspects")))
+    return _render(call, entity, _asked_for(call))
 
 
 @get(ENTITY)
@@ -86,7 +99,7 @@ async def exists(request: Call) -> None:
     await _addressed(request)
 
 
-@post(ENTITIES + "/batchGet")
+@post(V3_ENTITIES + "/batchGet")
 async def batch_get(request: Call) -> Reply:
     catalog, kind = request.catalog, kind_in(request)
     asked: list[tuple[str, dict[str, Raw]]] = []
@@ -144,7 +157,8 @@ async def _scroll(call: Call, body: _Scroll, names: list[str] | None) -> Reply:
     count, in_slice = call.number("count", 10, high=limits.PAGE_SIZE), slice_test(call)
     page = await call.catalog.search.page(call.caller, search, count, call.text("scrollId"), names)
     entities = [_render(call, entity, names) for entity in page.entities if in_slice(entity.node.id)]
-    return reply({"entities": entities, "totalCount": page.total, **({"scrollId": page.cursor} if page.cursor else {})})
+    found = {"results" if is_v2(call) else "entities": entities, "totalCount": page.total}
+    return reply({**found, **({"scrollId": page.cursor} if page.cursor else {})})
 
 
 @post("/openapi/v3/entity/scroll")
@@ -156,7 +170,7 @@ async def scroll(request: Call) -> Reply:
 
 @get(ENTITIES)
 async def scroll_kind(request: Call) -> Reply:
-    return await _scroll(request, _Scroll([kind_in(request).name]), _spelt(request, request.texts("aspects")))
+    return await _scroll(request, _Scroll([kind_in(request).name]), _asked_for(request))
 
 
 ROUTES = [read, exists, batch_get, batch_get_v2, scroll, scroll_kind]

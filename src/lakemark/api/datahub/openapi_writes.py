@@ -1,4 +1,4 @@
-"""OpenAPI v3's writes, and the trace that clients poll after one."""
+"""OpenAPI's writes in v2 and v3, and the trace that clients poll after one."""
 
 import secrets
 import time
@@ -8,7 +8,7 @@ from msgspec import Raw, Struct
 
 from lakemark.api.call import Call, Reply, reply
 from lakemark.api.datahub.envelopes import openapi_aspect
-from lakemark.api.datahub.openapi_paths import ENTITIES, ENTITY, address_in, kind_in
+from lakemark.api.datahub.openapi_paths import ENTITIES, ENTITY, V3_ENTITIES, address_in, entity_reply, is_v2, kind_in
 from lakemark.formats.proposals import conditions_of, system_of
 from lakemark.model import codec, writes
 from lakemark.model.codec import Json
@@ -28,7 +28,7 @@ def _proposal(call: Call, urn: str, aspect: str, item: _Item, op: Op) -> Proposa
     return Proposal(urn, aspect, bytes(item.value) or None, op, system, conditions, call.segment("kind"))
 
 
-def _upsert_op(call: Call) -> Op:
+def upsert_op(call: Call) -> Op:
     if call.flag("createEntityIfNotExists"):
         return Op.CREATE_ENTITY
     return Op.CREATE if call.flag("createIfNotExists") else Op.UPSERT
@@ -41,6 +41,10 @@ async def _read_batch(call: Call, op: Op) -> list[Proposal]:
             if "urn" not in record:
                 raise Invalid("urn is missing")
             urn = codec.parse(record.pop("urn"), str, "urn")
+            if is_v2(call):
+                if "aspects" not in record:
+                    raise Invalid("aspects is missing")
+                record = codec.parse(record["aspects"], dict[str, Raw], "aspects")
             items = {name: codec.parse(raw, _Item, clip(name)) for name, raw in record.items()}
             for name, item in (items or {kind.key.name: _Item(Raw(kind.encoded_key(urn)))}).items():
                 proposals.append(_proposal(call, urn, name, item, op))
@@ -56,7 +60,7 @@ async def _store(call: Call, proposals: list[Proposal]) -> Reply:
     await catalog.writes.apply(call.caller, proposals, call.is_ingestion)
     kind = kind_in(call)
     written = [(p, catalog.registry.aspect(kind, p.aspect or "").name) for p in proposals]
-    results: dict[str, Json] = {proposal.urn: {"urn": proposal.urn} for proposal in proposals}
+    results: dict[str, Json] = {proposal.urn: {} for proposal in proposals}
     stored = await catalog.entities.many(call.caller, list(results), {name for _, name in written})
     for proposal, name in written:
         if proposal.urn in stored and (aspect := stored[proposal.urn].aspects.get(name)):
@@ -65,17 +69,16 @@ async def _store(call: Call, proposals: list[Proposal]) -> Reply:
             results[proposal.urn][name] = {"value": Raw(proposal.body)}
     # The client takes the whole header as the trace id, and reads the time from its start.
     trace = {"traceparent": f"{time.time_ns() // 1000:016x}{secrets.token_hex(8)}"}
-    if "rest" in call.path_params:
-        return reply(results[proposals[0].urn], 202 if is_async else 200, trace)
-    return reply(list(results.values()), 202 if is_async else 200, trace)
+    entities = [entity_reply(call, urn, aspects) for urn, aspects in results.items()]
+    return reply(entities[0] if "rest" in call.path_params else entities, 202 if is_async else 200, trace)
 
 
 @post(ENTITIES)
 async def upsert_entities(request: Call) -> Reply:
-    return await _store(request, await _read_batch(request, _upsert_op(request)))
+    return await _store(request, await _read_batch(request, upsert_op(request)))
 
 
-@patch(ENTITIES)
+@patch(V3_ENTITIES)
 async def patch_entities(request: Call) -> Reply:
     return await _store(request, await _read_batch(request, Op.PATCH))
 
@@ -89,8 +92,8 @@ def _aspect_address(call: Call) -> tuple[str, str]:
 
 @post(ENTITY)
 async def upsert_aspect(request: Call) -> Reply:
-    item = await request.parse(_Item)
-    return await _store(request, [_proposal(request, *_aspect_address(request), item, _upsert_op(request))])
+    item = _Item(Raw(await request.body())) if is_v2(request) else await request.parse(_Item)
+    return await _store(request, [_proposal(request, *_aspect_address(request), item, upsert_op(request))])
 
 
 @patch(ENTITY)

@@ -16,6 +16,8 @@ from lakemark.model.errors import NotFound, clip
 from lakemark.model.records import Change
 
 aspects = Resource("/aspects")
+# Ingestion mends the case of lineage URNs only if this says that the filter `lowercasedUrn` works, as it always does.
+_ALIASES_MARKER = ("urn:li:dataHubUpgrade:dataset-aliases-v1", "dataHubUpgradeResult", 0)
 
 
 class _One(Struct):
@@ -116,6 +118,8 @@ async def _aspect(request: Call, urn: str, name: str, version: int = 0) -> Reply
     else:
         found = await catalog.entities.version(request.caller, urn, aspect.name, version)
         value = found.change.value if found else None
+    if value is None and (urn, aspect.name, version) == _ALIASES_MARKER:
+        value = b'{"state":"SUCCEEDED","timestampMs":0}'
     if value is None:
         raise NotFound(f"{clip(urn)} has no {aspect.name}{f' at version {version}' if version else ''}")
     return reply({"version": version, "aspect": {aspect.record: Raw(value)}})

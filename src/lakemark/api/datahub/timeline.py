@@ -1,62 +1,116 @@
 """An entity's history as change events, each step with a computed semantic version."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from litestar import get
 from msgspec import Raw
 
 from lakemark.api.call import Call, Reply, reply
-from lakemark.formats.change_events import ASPECTS_BY_CATEGORY, IMPACTS, Impact, events_of
+from lakemark.catalog.catalog import Catalog
+from lakemark.formats.change_events import ASPECTS_BY_CATEGORY, IMPACTS, ChangeEvent, Impact, events_of
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, TooLarge, clip
-from lakemark.model.records import Transition
+from lakemark.model.records import Caller, Transition
+from lakemark.model.tag_changes import TAG_PROPAGATION
+
+_FOREVER = 2**63
 
 
-@get("/openapi/v2/timeline/v1/{urn:str}")
-async def timeline(request: Call) -> Reply:
-    categories = _categories(request)
-    start, end = (request.number(name, 0, -1, 2**63 - 1) for name in ("startTime", "endTime"))
-    aspects = {aspect for category in categories for aspect in ASPECTS_BY_CATEGORY[category]}
-    steps = _Steps(categories, start, request.flag("raw"))
-    until = end if end > 0 else 2**63
-    await request.catalog.changelog.replay(request.caller, request.segment("urn"), aspects, until, steps.add)
-    return reply(steps.encoded)
+class Step(NamedTuple):
+    """All that one write changed."""
+
+    time: int
+    actor: str
+    version: str
+    impact: Impact
+    events: list[ChangeEvent]
+    transitions: list[Transition]
+
+
+async def read_steps(
+    catalog: Catalog, caller: Caller, urn: str, categories: set[str], visit: Callable[[Step], None], end: int = _FOREVER
+) -> None:
+    """Oldest first, and from the very first, as a step's version depends on every step before it."""
+    aspects = {aspect for category in categories for aspect in ASPECTS_BY_CATEGORY.get(category, ())}
+    steps = _Steps(categories, visit)
+    if aspects:
+        await catalog.changelog.replay(caller, urn, aspects, end, steps.add)
+    steps.finish()
 
 
 class _Steps:
-    """A step's version depends on every step before it, shown or not."""
-
-    def __init__(self, categories: set[str], start: int, is_raw: bool) -> None:
-        self._categories, self._start, self._is_raw = categories, start, is_raw
+    def __init__(self, categories: set[str], visit: Callable[[Step], None]) -> None:
+        self._categories, self._visit = categories, visit
         self._version: tuple[int, int, int] | None = None
-        self._bytes = 0
-        self.encoded: list[Raw] = []
+        self._events: list[ChangeEvent] = []
+        self._transitions: list[Transition] = []
+        self._aspects: set[str] = set()
 
     def add(self, transition: Transition) -> None:
         change = transition.change
         events = [event for event in events_of(transition) if event.category in self._categories]
         if not events:
             return
-        impact = max((event.sem_ver_change for event in events), key=IMPACTS.index)
-        self._version = (0, 0, 0) if self._version is None else _bumped(self._version, impact)
-        if change.time < self._start:
+        first = self._transitions[0].change if self._transitions else change
+        # Two writes can share a millisecond, which shows when both change one aspect.
+        if (first.time, first.actor) != (change.time, change.actor) or change.aspect in self._aspects:
+            self.finish()
+        self._events += events
+        self._transitions.append(transition)
+        self._aspects |= {change.aspect} - {TAG_PROPAGATION}
+
+    def finish(self) -> None:
+        if not self._events:
             return
-        step: Json = {
-            "timestamp": change.time,
-            "actor": change.actor,
-            "semVer": "{}.{}.{}-computed".format(*self._version),
-            "semVerChange": impact,
-            "changeEvents": events,
-        }
-        if self._is_raw:
-            values = {"before": transition.before, "after": change.value}
-            step["rawDiff"] = {name: value and Raw(value) for name, value in values.items()}
-        self.encoded.append(Raw(codec.encode(step)))
-        self._bytes += len(self.encoded[-1])
-        if self._bytes > limits.REPLY_BYTES:
+        impact = max((event.sem_ver_change for event in self._events), key=IMPACTS.index)
+        self._version = (0, 0, 0) if self._version is None else _bumped(self._version, impact)
+        first, version = self._transitions[0].change, "{}.{}.{}-computed".format(*self._version)
+        self._visit(Step(first.time, first.actor, version, impact, self._events, self._transitions))
+        self._events, self._transitions, self._aspects = [], [], set()
+
+
+@get(["/openapi/v2/timeline/v1/{urn:str}", "/openapi/timeline/v1/{urn:str}"])
+async def timeline(request: Call) -> Reply:
+    start, end = (request.number(name, 0, -1, _FOREVER - 1) for name in ("startTime", "endTime"))
+    is_raw, encoded, size = request.flag("raw"), list[Raw](), 0
+
+    def keep(step: Step) -> None:
+        nonlocal size
+        if step.time >= start:
+            encoded.append(Raw(codec.encode(_rendered(step, is_raw))))
+            size += len(encoded[-1])
+        if size > limits.REPLY_BYTES:
             raise TooLarge(
-                f"the timeline is more than {limits.REPLY_BYTES:,} bytes by the time {change.time};"
+                f"the timeline is more than {limits.REPLY_BYTES:,} bytes by the time {step.time};"
                 " ask for part of it with startTime and endTime, or leave out raw"
             )
+
+    urn, until = request.segment("urn"), end if end > 0 else _FOREVER
+    await read_steps(request.catalog, request.caller, urn, _categories(request), keep, until)
+    return reply(encoded)
+
+
+def _rendered(step: Step, is_raw: bool) -> Json:
+    shown: Json = {
+        "timestamp": step.time,
+        "actor": step.actor,
+        "semVer": step.version,
+        "semVerChange": step.impact,
+        "changeEvents": step.events,
+    }
+    if is_raw:
+        first, *others = step.transitions
+        shown["rawDiff"] = _raw_diff(first)
+        if others:
+            shown["otherRawDiffs"] = [{"aspect": one.change.aspect, **_raw_diff(one)} for one in others]
+    return shown
+
+
+def _raw_diff(transition: Transition) -> Json:
+    values = {"before": transition.before, "after": transition.change.value}
+    return {name: value and Raw(value) for name, value in values.items()}
 
 
 def _categories(call: Call) -> set[str]:

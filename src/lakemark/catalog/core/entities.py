@@ -6,15 +6,18 @@ from msgspec.structs import replace
 
 from lakemark.catalog.access.authorizer import is_visible, require_admin
 from lakemark.catalog.access.redaction import visible_changes
+from lakemark.catalog.core.derived_aspects import DERIVED, derive
 from lakemark.catalog.core.executor import Executor
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.paging import Window
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
+from lakemark.catalog.core.version_sets import latest_of
 from lakemark.model import limits
 from lakemark.model.errors import TooLarge
 from lakemark.model.records import Aspect, Caller, Entity, Node
 from lakemark.model.registry import EntityType
+from lakemark.model.version_sets import VERSION_SET
 from lakemark.store import access_queries, aspects, nodes
 
 _QUICK_ENTITIES = 10
@@ -24,10 +27,19 @@ def assemble(
     snapshot: Snapshot, found: Sequence[Node], names: Collection[str] | None, at: int | None = None
 ) -> list[Entity]:
     """Entities with their ancestors and the named aspects (all, for None), in a fixed number of statements."""
-    known = snapshot.with_ancestors(found, at)
-    return [
-        Entity(one.node, one.aspects, nodes.ancestors_in(known, one.node)) for one in snapshot.load(found, names, at)
-    ]
+    known, loaded = snapshot.with_ancestors(found, at), snapshot.load(found, names, at)
+    # Only DataHub's clients see twins, and only they expect what its server derives.
+    if snapshot.caller.sees_twins and at is None:
+        derive(snapshot, loaded, names)
+    return [Entity(one.node, one.aspects, nodes.ancestors_in(known, one.node)) for one in loaded]
+
+
+def _existing(snapshot: Snapshot, urns: Sequence[str]) -> dict[str, Node]:
+    """To DataHub's clients, a version set exists while it has versions."""
+    found = snapshot.by_urns(urns)
+    sets = [node for node in found.values() if node.kind == VERSION_SET and not node.exists]
+    in_use = latest_of(snapshot, sets) if snapshot.caller.sees_twins else {}
+    return {urn: node for urn, node in found.items() if node.exists or node.id in in_use}
 
 
 class Entities:
@@ -45,6 +57,8 @@ class Entities:
 
         def read(snapshot: Snapshot) -> Entity:
             at = snapshot.revision(as_of, urn)
+            if at is None and self.type_of(urn).name == VERSION_SET and (found := _existing(snapshot, [urn])):
+                return assemble(snapshot, [found[urn]], None)[0]
             return assemble(snapshot, [snapshot.existing(urn, at)], None, at)[0]
 
         return await self._executor.read(caller, read, quick=True)
@@ -59,14 +73,16 @@ class Entities:
             self.type_of(urn)
 
         def read(snapshot: Snapshot) -> dict[str, Entity]:
-            found = {urn: node for urn, node in snapshot.by_urns(urns).items() if node.exists}
+            found = _existing(snapshot, urns)
             return dict(zip(found, assemble(snapshot, list(found.values()), names), strict=True))
 
         return await self._executor.read(caller, read, quick=len(urns) <= _QUICK_ENTITIES)
 
     async def value(self, caller: Caller, urn: str, name: str) -> bytes | None:
         """The current value of one aspect, by the shortest route."""
-        value = await self._executor.lookup(caller, lambda snapshot: snapshot.encoded_value(urn, name))
+        value = None
+        if not (caller.sees_twins and name in DERIVED):
+            value = await self._executor.lookup(caller, lambda snapshot: snapshot.encoded_value(urn, name))
         # The URN may be an alias, or that of a column, which exists through its table's schema with no stored key.
         if value is None and (found := (await self.many(caller, [urn], [name])).get(urn)):
             if name in found.aspects:
@@ -77,6 +93,8 @@ class Entities:
 
     async def version(self, caller: Caller, urn: str, name: str, number: int) -> Aspect | None:
         """0 is the current version, 1 the oldest, and -1 the one before the current."""
+        if number == 0 and name in DERIVED:
+            return next((one.aspects.get(name) for one in (await self.many(caller, [urn], [name])).values()), None)
 
         def read(snapshot: Snapshot) -> Aspect | None:
             db, node = unfiltered(snapshot), snapshot.by_urns([urn]).get(urn)

@@ -1,8 +1,9 @@
 """Timeseries aspects: profiles, usage, run events, ingestion checkpoints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
+from typing import NamedTuple, TypeVar
 
 from lakemark.catalog.access.authorizer import require_admin
 from lakemark.catalog.access.redaction import visible_changes
@@ -21,6 +22,17 @@ from lakemark.store import points
 
 ALL_TIME = points.ALL_TIME
 _ENTITIES_AT_ONCE = 100
+T = TypeVar("T")
+
+
+class Points(NamedTuple):
+    kind: str
+    aspect: str
+    # None for every entity of the type.
+    urns: list[str] | None = None
+    start: int = ALL_TIME[0]
+    # A time, and for the points of that very time a revision.
+    before: tuple[int, int] = (ALL_TIME[1], ALL_TIME[1])
 
 
 class Timeseries:
@@ -52,6 +64,18 @@ class Timeseries:
                 if total > limits.REPLY_BYTES:
                     raise TooLarge(f"the points are more than {limits.REPLY_BYTES:,} bytes; ask for fewer")
             return kept
+
+        return await self._executor.read(caller, read)
+
+    async def scan(self, caller: Caller, which: Points, work: Callable[[Iterator[Change]], T], page: int = 1000) -> T:
+        """Give `work` the points of many entities, newest first, off the event loop."""
+        entity = self._executor.registry.entity(which.kind)
+        name = self._name(entity, which.aspect)
+
+        def read(snapshot: Snapshot) -> T:
+            ids = None if which.urns is None else [node.id for node in snapshot.by_urns(which.urns).values()]
+            found = points.of_kind(unfiltered(snapshot), entity.name, name, which.start, which.before, ids, page)
+            return work(chain.from_iterable(visible_changes(snapshot.authorizer, snapshot.registry, p) for p in found))
 
         return await self._executor.read(caller, read)
 

@@ -8,6 +8,7 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.search import signals
 from lakemark.catalog.search.coverage_clauses import coverage_field
 from lakemark.catalog.search.current_names import CurrentNames
+from lakemark.catalog.search.derived_clauses import derived_fields
 from lakemark.catalog.search.health_clauses import health_field
 from lakemark.catalog.search.tag_clauses import tag_fields, tagged
 from lakemark.model import urns
@@ -31,7 +32,7 @@ class Execution:
         named = {urn for one in (search.filter, *search.also) for urn in containers_named(one)}
         ids = {urn: node.id for urn, node in snapshot.by_urns({*named, *filter(None, [search.under])}).items()}
         sees_twins = snapshot.caller.sees_twins
-        unindexed = tag_fields(snapshot) | health_field(snapshot) | coverage_field(snapshot)
+        unindexed = tag_fields(snapshot) | health_field(snapshot) | coverage_field(snapshot) | derived_fields(snapshot)
         self._filters = FilterPlanner(snapshot.registry, fields, ids, unindexed, sees_twins)
         self._searcher = index.search if sees_twins else combining(index.search)
         self._names = CurrentNames(snapshot, index, search.is_lenient)

@@ -13,6 +13,7 @@ from lakemark.store.commit.edges import update_edges
 from lakemark.store.commit.external_ids import update_external_ids
 from lakemark.store.commit.siblings import MayPair, Pairing
 from lakemark.store.commit.staging import Stager
+from lakemark.store.commit.structured_properties import clear_deleted_properties
 from lakemark.store.commit.tag_audit import TagAudit
 from lakemark.store.commit.tag_propagation import propagate_tags
 from lakemark.store.commit.tree import update_tree
@@ -40,6 +41,7 @@ def commit(
     stager = Stager(work, [write for batch in batches for write in batch.writes])
     staged = [(work.head, stager.stage(batch)) for batch in batches]
     last_written = work.head
+    clear_deleted_properties(work, stager.book)
     update_aliases(work)
     pairing = Pairing(work, stager.book, batches, may_pair)
     pairing.pair_tables()

@@ -15,6 +15,7 @@ from lakemark.model.sources import PEOPLE
 from lakemark.model.statements import Statements, differs_only_in_stamps
 from lakemark.model.writes import Batch, Conditions, Op, Receipt, Write
 from lakemark.store import tables
+from lakemark.store.commit.derived_fields import WITH_DERIVED_FIELDS, settled
 from lakemark.store.commit.merging import Merger
 from lakemark.store.commit.renames import follow_renames, follow_table_rename, with_edges_from_old_names
 from lakemark.store.commit.statements import StatementBook
@@ -102,6 +103,8 @@ class Stager:
             return self._put(node, write, write.body, author, old.source if old and is_same else None)
         if node is not None and aspect.name == LINEAGE and source != PEOPLE:
             self._keep_edges_from_old_names(node, write, old, source)
+        if aspect.name in WITH_DERIVED_FIELDS and proposal.op is not Op.REVERT and not proposal.undoes_run:
+            write.body = settled(aspect.name, write.body, self._last_word(node, write, old, source), source == PEOPLE)
         is_shared = node is not None and aspect.name != ALIASES and self.book.is_shared(node, aspect.name, source)
         if is_shared or proposal.op is Op.REVERT:
             return node is not None and self._stage_shared(node, write, author, source)
@@ -116,8 +119,14 @@ class Stager:
             follow_renames(self._merger, node, write, codec.decode(body), author, source)
         return self._put(node, write, body, author, source)
 
+    def _last_word(self, node: Node | None, write: Write, old: Held | None, source: str) -> bytes | None:
+        """People's is the stored value."""
+        if node is not None and source != PEOPLE and (own := self.book.statement(node, write.aspect.name, source)):
+            return own
+        return old.body if old and source in (PEOPLE, old.source) else None
+
     def _keep_edges_from_old_names(self, node: Node, write: Write, old: Held | None, source: str) -> None:
-        said = self.book.statement(node, LINEAGE, source) or (old.body if old and old.source == source else None)
+        said = self._last_word(node, write, old, source)
         if said and write.body and said != write.body:
             lineage = codec.decode(write.body)
             if (kept := with_edges_from_old_names(self._work, codec.decode(said), lineage)) is not lineage:
@@ -209,9 +218,8 @@ class Stager:
         hints: dict[str, object] = {"actor": actor, "time": self._work.time}
         if platform := platform_of(registry, write.entity, write.key):
             hints["platform"] = platform
-        return self.book.checked(
-            write.aspect, apply_patch(registry.schema, write.aspect.record, _decoded(base), patch, hints)
-        )
+        value = apply_patch(registry.schema, write.aspect.record, _decoded(base), patch, hints)
+        return settled(write.aspect.name, self.book.checked(write.aspect, value), base, by_person=False, is_patch=True)
 
     def _delete_entity(self, node: Node, write: Write, author: Author) -> bool:
         work, start = self._work, self._work.head

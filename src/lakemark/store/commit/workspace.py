@@ -167,6 +167,18 @@ class Workspace:
             for node_id, aspect, *held in rows:
                 self.aspects[node_id][aspect] = self._stored_aspects[node_id, aspect] = Held(*held)
 
+    def stored(self, wanted: set[str]) -> dict[str, Node]:
+        """With their aspects loaded, by the URN asked for."""
+        self.load(wanted)
+        found = {urn: node for urn in wanted if (node := self.nodes.get(self.resolve(urn)))}
+        self.load_aspects(list(found.values()))
+        return found
+
+    def sets(self, touched: Touched, aspect: str) -> bool:
+        """Deleting the entity does not, and a rollback brings back what was there."""
+        id_ = touched.node.id
+        return aspect in touched.changed and bool(self.aspects[id_]) and (id_, aspect) not in self.rolled_back
+
     def value(self, node: Node, aspect: str) -> Json:
         """A current value, or an empty one. The node's aspects must be loaded, unless it is new."""
         held = self.aspects[node.id].get(aspect) if node.id in self.aspects else None

@@ -27,6 +27,8 @@ from lakemark.api.datahub.graphql.quality import QUALITY
 from lakemark.api.datahub.graphql.searching import SEARCHING
 from lakemark.api.datahub.graphql.tags import TAG_FIELDS
 from lakemark.api.datahub.graphql.timeseries import TIMESERIES
+from lakemark.api.datahub.graphql.timeline import TIMELINE
+from lakemark.api.datahub.graphql.versions import VERSIONS
 from lakemark.api.door import STATUSES
 from lakemark.model import codec, limits
 from lakemark.model.budgets import Turns
@@ -44,6 +46,7 @@ def schema_of(registry: Registry) -> tuple[GraphQLSchema, dict[str, str]]:
     types = type_names(registry)
     resolvers = {**ENTITIES, **SEARCHING, **BROWSING, **LINEAGE, **MUTATIONS, **PROPERTIES, **QUALITY, **TAG_FIELDS}
     resolvers |= {**ACCOUNTS, **DOCUMENTS, **FORMS, **GOVERNANCE, **INCIDENTS, **TIMESERIES}
+    resolvers |= {**TIMELINE, **VERSIONS, **INGESTION_SOURCES}
     return build_schema(registry, types, resolvers), types
 
 

@@ -80,6 +80,7 @@ class _Walk:
         self.depths = {node.urn: node.depth for node in graph.nodes}
         # Edges come level by level, so each node's first is on a shortest path.
         self._before: dict[str, list[str]] = defaultdict(list)
+        self._before_job: dict[str, dict[str, None]] = defaultdict(dict)
         for edge in graph.edges:
             near, far = (edge.downstream, edge.upstream) if upstream else (edge.upstream, edge.downstream)
             self._before[far].append(near)
@@ -92,23 +93,39 @@ class _Walk:
 
     async def paths(self, ends: list[str]) -> list[list[str]]:
         """One for each last hop, with the query or job that a hop goes through."""
+        through = await self._context.once(self, self._vias)
+
+        def spelt(way: list[str]) -> list[str]:
+            return [way[0], *(urn for hop in pairwise(way) for urn in (*through.get(hop, ())[:1], hop[1]))]
+
         ways = [
             [*way, end]
             for end in ends
-            for near in self._before[end][:_PATHS]
+            for near in (self._before.get(end) or list(self._before_job.get(end, ())))[:_PATHS]
             if end not in (way := self._shortest(near))
         ]
-        through = await self._context.once(self, self._vias)
-        return [
-            [way[0], *(u for hop in pairwise(way) for u in (through.get(hop), hop[1]) if u)] for way in ways[:_PATHS]
-        ]
+        return list(map(spelt, ways[:_PATHS]))
 
-    async def _vias(self) -> dict[tuple[str, str], str]:
-        ends = [self._start, *self.depths]
+    async def jobs(self) -> dict[str, int]:
+        """What a column's lineage goes through, queries apart, with the depth of the first column that it writes."""
+        through, found = await self._context.once(self, self._vias), dict[str, int]()
+        for far, depth in self.depths.items():
+            for near in self._before[far]:
+                for via in through.get((near, far), ()):
+                    if urns.kind_of(via) != "query":
+                        found.setdefault(via, depth)
+                        self._before_job[via][near] = None
+        return found
+
+    async def _vias(self) -> dict[tuple[str, str], list[str]]:
+        ends, found = [self._start, *self.depths], defaultdict(list)
         async with self._context.meter.turn():
             edges = await _edges(self._context, Relationships(lineage_of=(ends, []) if self._upstream else ([], ends)))
-        pairs = ((_up_and_down(edge), edge.via) for edge in edges if edge.via)
-        return {(down, up) if self._upstream else (up, down): via for (up, down), via in pairs if via}
+        for edge in edges:
+            if edge.via:
+                up, down = _up_and_down(edge)
+                found[(down, up) if self._upstream else (up, down)].append(edge.via)
+        return found
 
 
 def _degree(depth: int) -> str:
@@ -161,7 +178,7 @@ async def _among(context: Context, search: Search, candidates: list[str]) -> set
     return found
 
 
-async def _across(context: Context, _: Any, input: Json) -> Json:
+async def _across(can_keep_columns: bool, context: Context, _: Any, input: Json) -> Json:
     urn, upstream, filter_ = input["urn"], input["direction"] == "UPSTREAM", filter_in(context, input)
     try:
         async with context.meter.turn():
@@ -174,12 +191,16 @@ async def _across(context: Context, _: Any, input: Json) -> Json:
     walk = _Walk(context, urn, upstream, graph)
     flags = input.get("searchFlags") or {}
     grouping = (flags.get("groupingSpec") or {}).get("groupingCriteria") or ()
-    keeps_columns = any(one["groupingEntityType"] == "SCHEMA_FIELD" for one in grouping)
+    keeps_columns = can_keep_columns and any(one["groupingEntityType"] == "SCHEMA_FIELD" for one in grouping)
     # Unless asked otherwise, a column's hit is its table.
     ends: dict[str, list[str]] = defaultdict(list)
     for end in walk.depths:
         ends[end if keeps_columns else _table_of(end)].append(end)
     depths = {hit: walk.depths[own[0]] for hit, own in ends.items()}
+    if depths and urns.split_column(urn):
+        jobs = {job: depth for job, depth in (await walk.jobs()).items() if job not in depths}
+        ends.update({job: [job] for job in jobs})
+        depths = dict(sorted((jobs | depths).items(), key=lambda pair: pair[1]))
     matched = await _matching(context, input, filter_, depths)
     hits = [hit for hit in depths if hit in matched]
     start = (
@@ -222,6 +243,7 @@ def _facets(context: Context, hits: list[str], depths: dict[str, int], flags: Js
 LINEAGE: Resolvers = {
     "Entity.relationships": _relationships,
     "Entity.lineage": _neighbours,
-    "Query.searchAcrossLineage": _across,
-    "Query.scrollAcrossLineage": _across,
+    "Query.searchAcrossLineage": partial(_across, True),
+    # DataHub's scroll ignores `groupingSpec`. The SDK sends one, and yet reads each hit as a table.
+    "Query.scrollAcrossLineage": partial(_across, False),
 }

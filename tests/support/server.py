@@ -100,6 +100,11 @@ class Server(Api):
     def datahub(self, *arguments, **options):
         return self._run((*DATAHUB, *arguments), **options)
 
+    def datahub_commands(self, *commands):
+        """The exit code and the output of each."""
+        self._run((sys.executable, Path(DATAHUB[1]).with_name("datahub_commands.py")), stdin=json.dumps(commands))
+        return json.loads((self.folder / "results.json").read_text())
+
     def connector(self, type_, **config):
         """Run one of DataHub's connectors into this server. `scripts/install-connectors` installs them."""
         python = Path(sys.prefix, "connectors", "bin", "python")

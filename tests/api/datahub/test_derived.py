@@ -5,7 +5,7 @@ import pytest
 from tests.support.api import encoded, ok
 from tests.support.build import column, dataset, described, owners, removed, schema, tags
 from tests.support.graphql import ask, refusal
-from tests.support.quality import incident
+from tests.support.quality import checked, incident
 from tests.support.secured import secured_site
 from tests.support.stored_data import findings
 
@@ -162,6 +162,11 @@ def test_incidents_are_summarised_on_what_they_are_about(site):
         [],
         [],
     )
+
+
+def test_failing_assertions_are_a_filter(lite):
+    lite.write(described(TABLE), described(OTHER), *checked("a", TABLE, "FAILURE"), *checked("b", OTHER, "SUCCESS"))
+    assert [having(lite, "hasFailingAssertions", value) for value in ("true", "false")] == [[TABLE], [OTHER]]
 
 
 def test_nothing_is_derived_from_what_is_hidden(tmp_path):

@@ -39,6 +39,7 @@ PLAIN = {"string": "x", "bytes": "x", "boolean": False, "json": {}}
 ARGUMENTS = {
     "relationships": 'input: {types: ["OwnedBy"], direction: OUTGOING}',
     "lineage": "input: {direction: UPSTREAM}",
+    "getTimeline": f'input: {{urn: "{FULL}"}}',
     "search": 'input: {type: DATASET, searchFlags: {fetchExtraFields: ["urn"]}}',
     "scrollAcrossEntities": "input: {count: 1}",
     "autoComplete": 'input: {type: DATASET, query: "x"}',
@@ -96,7 +97,18 @@ class Samples:
         aspects = (a for a in entity.aspects.values() if a is not entity.key and a.record.startswith("com.linkedin."))
         own = {aspect.name: self.values("", aspect.record) for aspect in aspects}
         for at in range(max(map(len, own.values()))):
-            yield [(urn, name, values[at]) for name, values in own.items() if at < len(values)]
+            agreeing = self.agreeing(entity.name)
+            yield [(urn, name, values[at] | agreeing.get(name, {})) for name, values in own.items() if at < len(values)]
+
+    def agreeing(self, kind):
+        """By aspect, the fields that must agree with something else."""
+        source = {"type": "x", "ingestionSource": "urn:li:dataHubIngestionSource:full"}
+        return {
+            "domains": {"domains": ["urn:li:domain:x"], "domainAssociations": None},
+            "versionProperties": {"versionSet": f"urn:li:versionSet:(x,{kind})"},
+            "propertyDefinition": {"version": "20300101000000"},
+            "dataHubExecutionRequestInput": {"source": source},
+        }
 
 
 def is_entity(type_):

@@ -8,12 +8,15 @@ from msgspec import Raw
 
 from lakemark.api.call import Call, Reply, reply
 from lakemark.catalog.catalog import Catalog
+from lakemark.catalog.lineage.graph import Relationships
 from lakemark.formats.change_events import ASPECTS_BY_CATEGORY, IMPACTS, ChangeEvent, Impact, events_of
 from lakemark.model import codec, limits
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid, TooLarge, clip
+from lakemark.model.queries import Criterion
 from lakemark.model.records import Caller, Transition
 from lakemark.model.tag_changes import TAG_PROPAGATION
+from lakemark.model.version_sets import VERSION, VERSION_OF, VERSION_SET
 
 _FOREVER = 2**63
 
@@ -74,13 +77,13 @@ class _Steps:
 @get(["/openapi/v2/timeline/v1/{urn:str}", "/openapi/timeline/v1/{urn:str}"])
 async def timeline(request: Call) -> Reply:
     start, end = (request.number(name, 0, -1, _FOREVER - 1) for name in ("startTime", "endTime"))
-    is_raw, encoded, size = request.flag("raw"), list[Raw](), 0
+    is_raw, encoded, size = request.flag("raw"), list[tuple[int, Raw]](), 0
 
     def keep(step: Step) -> None:
         nonlocal size
         if step.time >= start:
-            encoded.append(Raw(codec.encode(_rendered(step, is_raw))))
-            size += len(encoded[-1])
+            encoded.append((step.time, Raw(codec.encode(_rendered(step, is_raw)))))
+            size += len(encoded[-1][1])
         if size > limits.REPLY_BYTES:
             raise TooLarge(
                 f"the timeline is more than {limits.REPLY_BYTES:,} bytes by the time {step.time};"
@@ -88,8 +91,18 @@ async def timeline(request: Call) -> Reply:
             )
 
     urn, until = request.segment("urn"), end if end > 0 else _FOREVER
-    await read_steps(request.catalog, request.caller, urn, _categories(request), keep, until)
-    return reply(encoded)
+    for one in await _versions(request, urn) if request.flag("includeVersionSet") else [urn]:
+        await read_steps(request.catalog, request.caller, one, _categories(request), keep, until)
+    return reply([step for _, step in sorted(encoded, key=lambda pair: pair[0])])
+
+
+async def _versions(call: Call, urn: str) -> list[str]:
+    """The entity, or all the versions of its set."""
+    catalog, found = call.catalog, await call.catalog.entities.many(call.caller, [urn], [VERSION])
+    if urn not in found or not (version := found[urn].value(VERSION)):
+        return [urn]
+    which = Relationships([VERSION_OF], target=((Criterion("urn", (version[VERSION_SET],)),),), include_removed=True)
+    return [edge.source for edge in await catalog.graph.edges(call.caller, which, limits.PAGE_SIZE)]
 
 
 def _rendered(step: Step, is_raw: bool) -> Json:

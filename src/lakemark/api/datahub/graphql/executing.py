@@ -19,6 +19,7 @@ from lakemark.api.datahub.graphql.entities import ENTITIES
 from lakemark.api.datahub.graphql.forms import FORMS
 from lakemark.api.datahub.graphql.governance import GOVERNANCE
 from lakemark.api.datahub.graphql.incidents import INCIDENTS
+from lakemark.api.datahub.graphql.ingestion_sources import INGESTION_SOURCES
 from lakemark.api.datahub.graphql.lineage import LINEAGE
 from lakemark.api.datahub.graphql.mapping import build_schema
 from lakemark.api.datahub.graphql.mutations import MUTATIONS

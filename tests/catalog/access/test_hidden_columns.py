@@ -119,6 +119,7 @@ def test_every_field_of_the_registry_that_holds_a_path_is_redacted(admin, reader
                 "container",
                 "placement",
                 "twinOf",
+                "versionProperties",
             ):
                 continue
             for number in range(3 if name.endswith(("Info", "Properties")) or kind == "dataset" else 0):

@@ -6,8 +6,8 @@ import pytest
 from datahub.ingestion.graph.client import DatahubClientConfig, DataHubGraph
 from datahub.utilities.urn_aliases.resolver import UrnAliasResolver, dataset_aliases_backfilled
 
-from tests.support.api import proposal
-from tests.support.build import column, dataset, described, schema, tags, upstreams
+from tests.support.api import ok, proposal
+from tests.support.build import column, dataset, described, job, removed, schema, tags, upstreams
 
 pytestmark = pytest.mark.heavy
 
@@ -42,6 +42,8 @@ FILES = {
         "pipeline_name": "nightly",
         "source": {"type": "file", "config": {"path": "records.json", "stateful_ingestion": {"enabled": True}}},
     },
+    "forms": [{"id": "review", "name": "Review", "type": "COMPLETION"}],
+    "api": {"id": "rates", "name": "Rates"},
     "mapping": {dataset("one", "oracle"): dataset("two", "oracle")},
     "records": [proposal(*described(dataset("loaded"), "from a file"))],
     "pack": [proposal(*described(dataset("packed")))],
@@ -86,6 +88,11 @@ COMMANDS = {
     f"container term --container-urn {FOLDER} --term-urn urn:li:glossaryTerm:sale": "",
     f"container owner --container-urn {FOLDER} --owner-urn {ANA}": "",
     f"container domain --container-urn {FOLDER} --domain-urn {SALES}": "",
+    "forms upsert -f forms.yml": "",
+    "forms get --urn urn:li:form:review": "Review",
+    "api upsert -f api.yml": "rates",
+    "agent-skill upsert -f api.yml": "rates",
+    "agent upsert -f api.yml": "rates",
     "api register --id prices --name Prices": "prices",
     "agent-skill register --id sums --name Sums": "sums",
     "agent register --id helper --name Helper": "helper",
@@ -147,3 +154,30 @@ def test_ingestion_can_mend_the_case_of_a_urn(server):
     with DataHubGraph(DatahubClientConfig(server=server.url)) as graph:
         assert dataset_aliases_backfilled(graph)
         assert UrnAliasResolver(graph).find_match(dataset("SHOP.RAW")) == [mixed]
+
+
+def test_the_gc_source_clears_away_what_is_old(server):
+    request = {"task": "RUN_INGEST", "args": {}, "executorId": "default", "source": {"type": "CLI"}}
+    requests = [f"urn:li:dataHubExecutionRequest:r{n}" for n in range(3)]
+    run, created = "urn:li:dataProcessInstance:old", {"time": 1, "actor": ANA}
+    server.write(
+        *(
+            (urn, "dataHubExecutionRequestInput", {**request, "requestedAt": n * 10**10})
+            for n, urn in enumerate(requests)
+        ),
+        *((urn, "dataHubExecutionRequestResult", {"status": "SUCCESS"}) for urn in requests),
+        (job("load"), "dataJobInfo", {"name": "load", "type": {"string": "COMMAND"}}),
+        (run, "dataProcessInstanceProperties", {"name": "old", "created": created}),
+        (run, "dataProcessInstanceRelationships", {"parentTemplate": job("load"), "upstreamInstances": []}),
+        (RAW, "datasetUsageStatistics", {"timestampMillis": 1}),
+        removed(CLEAN),
+    )
+    config = {
+        "execution_request_cleanup": {"keep_history_min_count": 1, "batch_read_size": 2},
+        "soft_deleted_entities_cleanup": {"retention_days": 0},
+        "dataprocess_cleanup": {"hard_delete_entities": True, "keep_last_n": 0},
+    }
+    (server.folder / "gc.yml").write_text(json.dumps({"source": {"type": "datahub-gc", "config": config}}))
+    server.datahub("ingest", "-c", "gc.yml", "--no-progress", "--strict-warnings")
+    assert [urn for urn in (*requests, run, CLEAN) if server.exists(urn)] == requests[-1:]
+    assert ok(server.get("/openapi/v2/timeseries/dataset/datasetUsageStatistics")) == {"results": []}

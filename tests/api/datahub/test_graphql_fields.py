@@ -150,7 +150,10 @@ def fill_in_the_rest(site):
     usage |= {"userCounts": [{"user": "urn:li:corpuser:x", "count": 1, "userEmail": "x"}]}
     usage |= {"fieldCounts": [{"fieldPath": "x", "count": 1}]}
     site.action("aspects", "ingestProposal", proposal=proposal(USED, "datasetUsageStatistics", usage, run="r"))
-    site.write((USED, "browsePaths", {"paths": ["/prod", "/prod/a"]}), ("urn:li:domain:top", "domainProperties", {"name": "Top"}))
+    site.write(
+        (USED, "browsePaths", {"paths": ["/prod", "/prod/a"]}),
+        ("urn:li:domain:top", "domainProperties", {"name": "Top"}),
+    )
     ok(site.post("/v1/users", {"name": "ana"}))
     token = 'type: PERSONAL, actorUrn: "urn:li:corpuser:ana", duration: ONE_DAY, name: "x", description: "x"'
     prompt = '{title: "x", type: STRUCTURED_PROPERTY, structuredPropertyParams: {urn: "urn:li:structuredProperty:x"}}'

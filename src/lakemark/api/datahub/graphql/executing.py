@@ -27,8 +27,8 @@ from lakemark.api.datahub.graphql.properties import PROPERTIES
 from lakemark.api.datahub.graphql.quality import QUALITY
 from lakemark.api.datahub.graphql.searching import SEARCHING
 from lakemark.api.datahub.graphql.tags import TAG_FIELDS
-from lakemark.api.datahub.graphql.timeseries import TIMESERIES
 from lakemark.api.datahub.graphql.timeline import TIMELINE
+from lakemark.api.datahub.graphql.timeseries import TIMESERIES
 from lakemark.api.datahub.graphql.versions import VERSIONS
 from lakemark.api.door import STATUSES
 from lakemark.model import codec, limits

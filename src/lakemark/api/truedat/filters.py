@@ -2,10 +2,12 @@
 
 import operator
 import re
+import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from lakemark.api.truedat.date_math import read_date
 from lakemark.api.truedat.errors import FieldError
 from lakemark.api.truedat.requests import optional, timestamp
 from lakemark.api.truedat.rows import search_row
@@ -19,7 +21,6 @@ from lakemark.model.codec import Json
 from lakemark.model.errors import clip
 from lakemark.model.queries import Condition, Criterion, Search, SortKey
 from lakemark.model.structures import RECORD, STRUCTURE, filter_text
-from lakemark.model.writes import parse_time
 
 Test = Callable[[Structure], bool]
 INDEXED = {
@@ -115,7 +116,9 @@ def _has(key: str, wanted: bool) -> Test:
 def _date_test(key: str, given: Any) -> Test:
     if not isinstance(given, dict) or not given.keys() <= _BOUNDS.keys():
         raise FieldError(key, f"must be an object with any of {', '.join(_BOUNDS)}")
-    bounds = [(_BOUNDS[name], timestamp(max(parse_time(str(at), key), 0)) or "") for name, at in given.items()]
+    now = time.time_ns() // 1_000_000
+    times = {name: read_date(str(at), key, now, round_up=name in ("gt", "lte")) for name, at in given.items()}
+    bounds = [(_BOUNDS[name], timestamp(max(at, 0)) or "") for name, at in times.items()]
     return lambda structure: all(holds(_values_at(structure, key)[0], bound) for holds, bound in bounds)
 
 

@@ -31,8 +31,19 @@ class Illegal(Refusal, errors.Invalid):
 class NoSuch(Refusal, errors.NotFound):
     code = 1003
 
-    def __init__(self, word: str, name: object) -> None:
-        super().__init__(f"NoSuch{_title(word)}", f'the {word} "{clip(str(name))}" does not exist')
+    def __init__(self, word: str, name: object, because: "NoSuch | None" = None) -> None:
+        cause = f", as {because}" if because else ""
+        super().__init__(f"NoSuch{_title(word)}", f'the {word} "{clip(str(name))}" does not exist{cause}')
+        self.word, self.name = word, name
+
+
+class Failed(Refusal, errors.Invalid):
+    """Bad input that Gravitino reports as a failure of its own, and so its clients expect as one."""
+
+    code = 1002
+
+    def __init__(self, message: str) -> None:
+        super().__init__("GravitinoRuntime", message)
 
 
 class Duplicate(Refusal, errors.Conflict):

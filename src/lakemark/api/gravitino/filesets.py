@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from lakemark.api.call import Call
-from lakemark.api.gravitino.errors import NoSuch, Unsupported
+from lakemark.api.gravitino.errors import Failed, NoSuch, Unsupported
 from lakemark.api.gravitino.kinds import Asset, CreateRequest
-from lakemark.api.gravitino.lifecycle import Lifecycle, load
-from lakemark.api.gravitino.routing import on, reading
+from lakemark.api.gravitino.lifecycle import Lifecycle
+from lakemark.api.gravitino.routing import on
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.api.gravitino.updates import COMMON, Draft, Update
 from lakemark.catalog.assets import filesets
@@ -56,11 +56,14 @@ FILESETS = Lifecycle(Filesets())
 
 @on("GET", FILESETS.item + "/location")
 async def file_location(call: Call) -> Json:
-    fileset = await reading(call, 3, lambda scope: load(FILESETS.kind, scope, call.segment("fileset")))
+    fileset = (await FILESETS.load(call))["fileset"]
     name = call.text("location_name") or fileset["properties"].get(DEFAULT_LOCATION, UNNAMED)
     if name not in fileset["storageLocations"]:
         raise NoSuch("location name", name)
-    location, sub_path = fileset["storageLocations"][name], call.text("sub_path") or ""
+    location, sub_path = fileset["storageLocations"][name], (call.text("sub_path") or "").strip()
+    # Gravitino's file system asks before it renames. Moving the folder itself would leave the fileset without one.
+    if (b"filesetdataoperation", b"RENAME") in call.scope["headers"] and not sub_path.strip("/"):
+        raise Failed("subPath cannot be blank for a rename: a fileset's own location cannot be renamed")
     return {"fileLocation": f"{location.rstrip('/')}/{sub_path.lstrip('/')}" if sub_path else location}
 
 

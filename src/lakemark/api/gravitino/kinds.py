@@ -42,6 +42,11 @@ class Kind(ABC, Generic[R]):
     listed_as: ClassVar[str | None] = "identifiers"
     has_details_listing: ClassVar[bool] = False
 
+    @property
+    def sought_within(self) -> tuple[str, ...]:
+        """The parents whose absence a load or an alter reports as this object's."""
+        return ("schema",) if self.depth == 3 else ()
+
     @abstractmethod
     def find(self, scope: Scope, name: str) -> Node | None: ...
 

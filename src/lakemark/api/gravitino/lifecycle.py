@@ -8,7 +8,7 @@ from litestar.handlers import HTTPRouteHandler
 from lakemark.api.call import Call
 from lakemark.api.gravitino.errors import NoSuch, refusing_taken
 from lakemark.api.gravitino.kinds import Kind, R
-from lakemark.api.gravitino.routing import CATALOG, METALAKE, SCHEMA, Handler, editing, json_of, reading, route
+from lakemark.api.gravitino.routing import CATALOG, METALAKE, SCHEMA, Handler, editing, json_of, reading, route, seeking
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.api.gravitino.updates import AlterRequest, Draft, RemoveProperty, SetProperty, Update
 from lakemark.catalog.assets.lifecycle import Alteration
@@ -127,11 +127,13 @@ class Lifecycle:
 
     async def load(self, call: Call, name: str | None = None) -> Json:
         kind, named = self.kind, name or call.segment(self.kind.word)
-        return {kind.word: await reading(call, kind.depth, lambda scope: load(kind, scope, named), quick=True)}
+        with seeking(call, kind.word, named, kind.sought_within):
+            return {kind.word: await reading(call, kind.depth, lambda scope: load(kind, scope, named), quick=True)}
 
     async def alter(self, call: Call, name: str | None = None) -> Json:
         kind, named, body = self.kind, name or call.segment(self.kind.word), await json_of(call)
-        return {kind.word: await editing(call, kind.depth, lambda scope: alter(kind, scope, named, body))}
+        with seeking(call, kind.word, named, kind.sought_within):
+            return {kind.word: await editing(call, kind.depth, lambda scope: alter(kind, scope, named, body))}
 
     async def drop(self, call: Call, name: str | None = None) -> Json:
         kind, named = self.kind, name or call.segment(self.kind.word)

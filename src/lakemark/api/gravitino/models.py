@@ -1,7 +1,7 @@
 """Models and their versions."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from litestar.handlers import HTTPRouteHandler
 
@@ -9,7 +9,7 @@ from lakemark.api.call import Call
 from lakemark.api.gravitino.errors import Duplicate, NoSuch
 from lakemark.api.gravitino.kinds import Asset, CreateRequest
 from lakemark.api.gravitino.lifecycle import Lifecycle, audit_of, require
-from lakemark.api.gravitino.routing import body_of, editing, json_of, on, reading, route
+from lakemark.api.gravitino.routing import body_of, editing, json_of, on, reading, route, seeking
 from lakemark.api.gravitino.scopes import Scope
 from lakemark.api.gravitino.updates import PROPERTIES, AlterRequest, Draft, Update, UpdateComment
 from lakemark.catalog.assets import models
@@ -89,8 +89,10 @@ class UpdateAliases(Update):
     aliases_to_remove: Sequence[str] = ()
 
     def apply(self, draft: Draft[Version]) -> None:
-        unwanted = set(self.aliases_to_remove)
-        draft.own.aliases = [*(alias for alias in draft.own.aliases if alias not in unwanted), *self.aliases_to_add]
+        # Both are sets in the clients, whose order varies from run to run. An alias in both is left as it is.
+        added, removed = set(self.aliases_to_add), set(self.aliases_to_remove)
+        kept = [alias for alias in draft.own.aliases if alias in added or alias not in removed]
+        draft.own.aliases = [*kept, *sorted(added - removed)]
 
 
 _VERSION_UPDATES = (UpdateComment, *PROPERTIES, UpdateUri, AddUri, RemoveUri, UpdateAliases)
@@ -142,12 +144,21 @@ def _refusing_taken_aliases() -> Iterator[None]:
         raise Duplicate("ModelVersionAliasesAlreadyExist", str(error)) from None
 
 
+def _seeking_model(call: Call) -> AbstractContextManager[None]:
+    return seeking(call, "model", call.segment("model"))
+
+
+def _seeking_version(call: Call) -> AbstractContextManager[None]:
+    name = call.segment("alias" if "alias" in call.path_params else "version")
+    return seeking(call, "model version", name, ("schema", "model"))
+
+
 @on("POST", MODELS.item + "/versions")
 async def link(call: Call) -> Json:
     request = await body_of(call, VersionRequest)
     lone = {_UNNAMED: request.uri} if request.uri else {}
     version = Version({**lone, **request.uris}, list(request.aliases), request.comment, dict(request.properties))
-    with _refusing_taken_aliases():
+    with _refusing_taken_aliases(), _seeking_model(call):
         await editing(call, 3, lambda scope: models.add_version(scope.transaction, _Versions(scope).model, version))
     return {}
 
@@ -174,8 +185,14 @@ def _uri(versions: _Versions) -> Json:
     return {"uri": version.uris[_uri_name(version, name)]}
 
 
-def _reader(path: str | list[str], work: Callable[[_Versions], Json]) -> HTTPRouteHandler:
-    return route("GET", path, lambda call: reading(call, 3, lambda scope: work(_Versions(scope))))
+def _reader(
+    path: str | list[str], work: Callable[[_Versions], Json], sought: Callable[[Call], AbstractContextManager[None]]
+) -> HTTPRouteHandler:
+    async def read(call: Call) -> Json:
+        with sought(call):
+            return await reading(call, 3, lambda scope: work(_Versions(scope)))
+
+    return route("GET", path, read)
 
 
 _ONE = [MODELS.item + "/versions/{version:str}", MODELS.item + "/aliases/{alias:str}"]
@@ -195,7 +212,7 @@ async def alter(call: Call) -> Json:
         models.alter_version(scope.transaction, versions.model, node, version)
         return {"modelVersion": _document(versions.stored(node)[0])}
 
-    with _refusing_taken_aliases():
+    with _refusing_taken_aliases(), _seeking_model(call):
         return await editing(call, 3, work)
 
 
@@ -213,7 +230,7 @@ ROUTES = [
     link,
     alter,
     drop,
-    _reader(MODELS.item + "/versions", _list),
-    _reader(_ONE, _load),
-    _reader([f"{path}/uri" for path in _ONE], _uri),
+    _reader(MODELS.item + "/versions", _list, _seeking_model),
+    _reader(_ONE, _load, _seeking_version),
+    _reader([f"{path}/uri" for path in _ONE], _uri, _seeking_version),
 ]

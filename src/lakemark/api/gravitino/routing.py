@@ -1,14 +1,15 @@
 """Gravitino's conventions for every route: the versioned Accept header, `code: 0`, and 200 for all success."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal, TypeVar
 
 from litestar import route as litestar_route
 from litestar.handlers import HTTPRouteHandler
 
 from lakemark.api.call import Call, Reply, reply
-from lakemark.api.gravitino.errors import NotAcceptable
+from lakemark.api.gravitino.errors import NoSuch, NotAcceptable
 from lakemark.api.gravitino.scopes import LEVELS, Scope
 from lakemark.api.shortcuts import Shortcut
 from lakemark.model import bodies, codec
@@ -56,6 +57,17 @@ async def json_of(call: Call) -> Json:
 
 async def body_of(call: Call, shape: type[B]) -> B:
     return bodies.parse(await json_of(call), shape)
+
+
+@contextmanager
+def seeking(call: Call, word: str, name: str, within: Sequence[str] = ("schema",)) -> Iterator[None]:
+    """Gravitino looks most objects up by their whole name, so that a missing parent counts as a missing object."""
+    try:
+        yield
+    except NoSuch as error:
+        if error.word in within and error.name == call.segment(error.word):
+            raise NoSuch(word, name, error) from None
+        raise
 
 
 async def reading(call: Call, depth: int, work: Callable[[Scope], T], quick: bool = False) -> T:

@@ -13,6 +13,11 @@ class Topics(Asset[CreateRequest]):
     word, plural, catalog_type, telling_aspect = "topic", "topics", "messaging", "subTypes"
     request, updates = CreateRequest, (UpdateComment, *PROPERTIES)
 
+    @property
+    def sought_within(self) -> tuple[str, ...]:
+        """Gravitino's Kafka catalog checks the schema first."""
+        return ()
+
     def is_one(self, stored: Stored, ingested: bool) -> bool:
         return not ingested or "topic" in map(str.lower, stored.value("subTypes").get("typeNames", ()))
 

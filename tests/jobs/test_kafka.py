@@ -1,27 +1,37 @@
 import json
 import threading
-from collections import defaultdict
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import httpx
 import pytest
-from confluent_kafka import KafkaError
 
 from lakemark.formats.stream_schemas import FAILED, PLATFORM, PROPOSALS, VERSIONED
-from lakemark.jobs.kafka import outbox
+from lakemark.jobs.kafka import topics
 from lakemark.jobs.kafka.framing import framed, unframed
 from lakemark.jobs.kafka.intake import Intake
 from lakemark.model.errors import SetupError
 from tests.support.api import ok, proposal
 from tests.support.build import dataset, described, removed, tags, upstreams
 from tests.support.cluster import Postgres
-from tests.support.in_process import open_site
-from tests.support.kafka import MockBrokers, lag, open_brokers, revision_of, wait_for_publisher
+from tests.support.kafka import (
+    assert_complete_and_ordered,
+    descriptions,
+    lag,
+    logged_in,
+    open_brokers,
+    proposed,
+    read,
+    revision_of,
+    site_on,
+    wait_for_publisher,
+)
+from tests.support.kafka_node import shared_node
 from tests.support.server import Server, wait_until
 
 pytestmark = pytest.mark.heavy
 
 TABLE = dataset("shop.orders")
+QUICK_GROUP = [f"--kafka-option=consumer.{one}" for one in ("session.timeout.ms=2000", "heartbeat.interval.ms=200")]
 
 
 @pytest.fixture
@@ -30,39 +40,7 @@ def brokers():
         yield opened
 
 
-@pytest.fixture
-def mock():
-    """For faults, which a real cluster cannot be told to have."""
-    with closing(MockBrokers()) as opened:
-        yield opened
-
-
-def site_on(brokers, folder, *options, **settings):
-    return open_site(folder / "data", kafka=brokers.hosts, kafka_options=(*brokers.options, *options), **settings)
-
-
-def proposed(*write, **more):
-    record = proposal(*write, **more)
-    record["aspect"]["value"] = record["aspect"]["value"].encode()
-    return framed(PROPOSALS, record)
-
-
-def read(brokers, topic):
-    return [unframed(topic, message.value()) for message in brokers.messages(topic)]
-
-
-def assert_complete_and_ordered(brokers, api):
-    """Repeats aside, each URN's messages are its changes, in their order and with their values."""
-    expected, arrived = defaultdict(list), defaultdict(dict)
-    for change in api.changes():
-        expected[change["urn"]].append((change["revision"], change["value"]))
-    for message in brokers.messages(VERSIONED):
-        value = json.loads(unframed(VERSIONED, message.value())["aspect"]["value"])
-        arrived[message.key().decode()].setdefault(revision_of(message), value)
-    assert {urn: list(changes.items()) for urn, changes in arrived.items()} == expected
-
-
-def test_every_change_arrives_in_order_though_the_server_is_killed_and_the_broker_cut_off(mock, tmp_path):
+def test_every_change_arrives_in_order_though_the_server_is_killed_and_the_broker_cut_off(brokers, tmp_path):
     stopping, acknowledged = threading.Event(), []
 
     def keep_writing():
@@ -76,87 +54,81 @@ def test_every_change_arrives_in_order_though_the_server_is_killed_and_the_broke
         count = len(acknowledged)
         wait_until(lambda: len(acknowledged) > count + 10)
 
-    with Server(tmp_path, *mock.flags) as server:
+    with Server(tmp_path, *brokers.flags, *QUICK_GROUP) as server:
         writer = threading.Thread(target=keep_writing)
         writer.start()
         try:
-            wait_until(lambda: mock.messages(VERSIONED))
-            # From here on some messages are always stored but not yet acknowledged.
-            mock.delay_replies(100)
+            wait_until(lambda: brokers.messages(VERSIONED))
             let_writes_pass()
             server.kill()
             server.start()
             let_writes_pass()
-            mock.cut_off()
+            with shared_node().frozen():
+                let_writes_pass()
+                server.kill()
+                server.start()
+                let_writes_pass()
+                assert lag(server) >= 160
             let_writes_pass()
-            server.kill()
-            server.start()
-            let_writes_pass()
-            assert lag(server) >= 160
-            mock.restore()
-            let_writes_pass()
-            mock.cut_off()
-            let_writes_pass()
-            mock.restore()
-            mock.delay_replies(0)
+            with shared_node().frozen():
+                let_writes_pass()
         finally:
             stopping.set()
             writer.join()
         wait_for_publisher(server)
-        assert_complete_and_ordered(mock, server)
-        events = [json.loads(record["payload"]["value"]) for record in read(mock, PLATFORM)]
+        assert_complete_and_ordered(brokers, server)
+        events = [json.loads(record["payload"]["value"]) for record in read(brokers, PLATFORM)]
         told = {(e["entityUrn"], e["parameters"]["description"]) for e in events if e["category"] == "DOCUMENTATION"}
         assert told >= {(dataset(f"t{n}"), text) for n in range(8) for text in acknowledged}
 
         server.write(described(TABLE, "once"))
         wait_for_publisher(server)
-        counts = [len(mock.messages(topic)) for topic in (VERSIONED, PLATFORM)]
+        counts = [len(brokers.messages(topic)) for topic in (VERSIONED, PLATFORM)]
         server.write(described(TABLE, "once"))
         server.stop()
         server.start()
         server.write((TABLE, "globalTags", tags("last")))
         wait_for_publisher(server)
-        assert [len(mock.messages(topic)) - 1 for topic in (VERSIONED, PLATFORM)] == counts
+        assert [len(brokers.messages(topic)) - 1 for topic in (VERSIONED, PLATFORM)] == counts
 
 
-def test_one_of_two_servers_publishes_and_the_other_takes_over_with_no_duplicate(mock, tmp_path, new_postgres):
+def test_one_of_two_servers_publishes_and_the_other_takes_over_with_no_duplicate(brokers, tmp_path, new_postgres):
     database = new_postgres()
-    with site_on(mock, tmp_path / "one", database=database) as one:
+    with site_on(brokers, tmp_path / "one", database=database) as one:
         wait_until(lambda: one.job("kafka").leads)
-        with site_on(mock, tmp_path / "two", database=database) as two:
+        with site_on(brokers, tmp_path / "two", database=database) as two:
             two.write(*(described(dataset(f"t{n}")) for n in range(20)))
             wait_for_publisher(two)
             one.job("kafka").stop()
             one.write(described(TABLE))
             wait_for_publisher(two)
-            assert_complete_and_ordered(mock, two)
-    revisions = [revision_of(message) for message in mock.messages(VERSIONED)]
+            assert_complete_and_ordered(brokers, two)
+    revisions = [revision_of(message) for message in brokers.messages(VERSIONED)]
     assert len(revisions) == len(set(revisions))
 
 
-def test_a_refused_message_holds_the_cursor_and_is_not_overtaken(mock, tmp_path):
-    with site_on(mock, tmp_path, "producer.batch.num.messages=5") as site:
-        site.write(described(TABLE))
-        wait_for_publisher(site)
-        mock.refuse_writes(0, KafkaError.NOT_ENOUGH_REPLICAS, 0, *[KafkaError.TOPIC_AUTHORIZATION_FAILED] * 3)
+def test_a_refused_message_holds_the_cursor_and_is_not_overtaken(brokers, tmp_path):
+    brokers.allow("read")
+    brokers.allow("write", topics=PLATFORM)
+    with logged_in(brokers, tmp_path, "producer.batch.num.messages=5") as site:
         site.write(*((TABLE, "subTypes", {"typeNames": [str(n)]}) for n in range(100)))
+        wait_until(lambda: site.job("kafka").failures)
+        assert lag(site) == site.head()
+        brokers.allow("write")
         wait_for_publisher(site)
-        assert site.job("kafka").failures > 0
-        assert_complete_and_ordered(mock, site)
+        assert_complete_and_ordered(brokers, site)
 
 
-def test_a_server_stops_cleanly_in_an_outage_and_catches_up_later(mock, tmp_path, database):
-    mock.cut_off()
-    with site_on(mock, tmp_path, database=database) as site:
+def test_a_server_stops_cleanly_in_an_outage_and_catches_up_later(brokers, tmp_path, database):
+    with shared_node().frozen(), site_on(brokers, tmp_path, database=database) as site:
         site.write(described(TABLE))
         wait_until(lambda: lag(site) == site.head())
-    mock.restore()
-    with site_on(mock, tmp_path, database=database) as site:
+    with site_on(brokers, tmp_path, database=database) as site:
         wait_for_publisher(site)
-        assert_complete_and_ordered(mock, site)
+        assert_complete_and_ordered(brokers, site)
 
 
-def test_a_change_too_large_for_kafka_goes_without_its_values(brokers, tmp_path):
+def test_a_change_too_large_for_the_client_goes_without_its_values(brokers, tmp_path):
     with site_on(brokers, tmp_path, "message.max.bytes=10000") as site:
         site.write(*(described(TABLE, text) for text in ("a" * 6000, "b" * 6000, "c" * 20_000, "d")))
         wait_for_publisher(site)
@@ -207,14 +179,17 @@ def test_bad_proposals_go_to_the_failed_topic_and_hold_up_no_good_one(brokers, t
     assert failed["partition 0, offset 8"]["metadataChangeProposal"] == unframed(PROPOSALS, bad["nonsense"])
 
 
-def test_a_failed_topic_that_refuses_for_a_while_loses_no_report_and_repeats_no_write(mock, tmp_path):
-    mock.propose(proposed(*described(TABLE, "1")), b"bad", proposed(*described(TABLE, "2")))
-    mock.refuse_writes(*[KafkaError.TOPIC_AUTHORIZATION_FAILED] * 12)
-    with site_on(mock, tmp_path) as site:
-        mock.wait_for_intake()
-        assert site.job("kafka-proposals").failures > 0
-        assert [c["value"]["description"] for c in site.changes() if c["aspect"] == "datasetProperties"] == ["1", "2"]
-    assert len(mock.messages(FAILED)) == 1
+def test_a_failed_topic_that_refuses_for_a_while_loses_no_report_and_repeats_no_write(brokers, tmp_path):
+    brokers.propose(proposed(*described(TABLE, "1")), b"bad", proposed(*described(TABLE, "2")))
+    brokers.allow("read")
+    brokers.allow("write", topics=VERSIONED)
+    with logged_in(brokers, tmp_path) as site:
+        wait_until(lambda: site.job("kafka-proposals").failures)
+        assert descriptions(site) == ["1"]
+        brokers.allow("write")
+        brokers.wait_for_intake()
+        assert descriptions(site) == ["1", "2"]
+    assert len(brokers.messages(FAILED)) == 1
 
 
 @pytest.mark.parametrize("patience", [3600, 0], ids=["holding on", "leaving the group"])
@@ -235,27 +210,25 @@ def test_a_read_only_database_holds_proposals_and_fails_none(brokers, tmp_path, 
     assert read(brokers, FAILED) == []
 
 
-def test_a_publisher_that_cannot_reach_the_brokers_hands_over(mock, tmp_path, new_postgres, monkeypatch):
+def test_a_publisher_that_cannot_reach_the_brokers_hands_over(brokers, tmp_path, new_postgres, monkeypatch):
     database = new_postgres()
-    with closing(MockBrokers()) as lost, site_on(lost, tmp_path / "a", database=database) as cut_off:
-        wait_for_publisher(cut_off)
-        lost.cut_off()
-        monkeypatch.setattr(outbox, "SILENCE_SECONDS", 2)
-        with site_on(mock, tmp_path / "b", database=database) as sound:
+    monkeypatch.setattr(topics, "ANSWER_SECONDS", 2)
+    with logged_in(brokers, tmp_path / "a", password="wrong", database=database) as cut_off:
+        wait_until(lambda: cut_off.job("kafka").leads)
+        with site_on(brokers, tmp_path / "b", database=database) as sound:
             sound.write(described(TABLE))
             wait_for_publisher(sound)
-            assert_complete_and_ordered(mock, sound)
+            assert_complete_and_ordered(brokers, sound)
 
 
 def test_proposals_outlive_a_killed_server(brokers, tmp_path):
     brokers.propose(*(proposed(*described(dataset(f"t{n % 1500}"), str(n))) for n in range(3000)))
-    with Server(tmp_path, *brokers.flags, "--kafka-option=consumer.session.timeout.ms=6000") as server:
+    with Server(tmp_path, *brokers.flags, *QUICK_GROUP) as server:
         wait_until(server.head)
         server.kill()
         server.start()
         brokers.wait_for_intake()
-        final = {c["urn"]: c["value"]["description"] for c in server.changes() if c["aspect"] == "datasetProperties"}
-    assert final == {dataset(f"t{n}"): str(n + 1500) for n in range(1500)}
+        assert descriptions(server) == [str(n) for n in range(3000)]
 
 
 @pytest.mark.parametrize(
@@ -269,8 +242,8 @@ def test_proposals_outlive_a_killed_server(brokers, tmp_path):
         (["error_cb=print"], "error_cb"),
     ],
 )
-def test_settings_reach_the_client_and_a_bad_one_stops_the_start(mock, tmp_path, options, words):
-    with pytest.raises(SetupError, match=words) as caught, site_on(mock, tmp_path, *options):
+def test_settings_reach_the_client_and_a_bad_one_stops_the_start(brokers, tmp_path, options, words):
+    with pytest.raises(SetupError, match=words) as caught, site_on(brokers, tmp_path, *options):
         pass
     assert "hunter2" not in str(caught.value)
 

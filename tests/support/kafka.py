@@ -1,25 +1,29 @@
 """Brokers for tests, and DataHub's own way of reading from them and writing to them."""
 
-import ctypes
-import os
+import json
 import secrets
+from collections import defaultdict
 from contextlib import closing, contextmanager
+from functools import cached_property
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition, cimpl
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AclBinding, AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
-from lakemark.formats.stream_schemas import PROPOSALS, SCHEMA_IDS
+from lakemark.formats.stream_schemas import PROPOSALS, SCHEMA_IDS, VERSIONED
+from lakemark.jobs.kafka.framing import framed, unframed
+from tests.support.api import proposal
+from tests.support.in_process import open_site
+from tests.support.kafka_node import PARTITIONS, PASSWORD, shared_node
 from tests.support.server import wait_until
 
-PARTITIONS = 4
-_PRODUCE_REQUEST = 0
+LOGIN = ("security.protocol=SASL_PLAINTEXT", "sasl.username=lakemark")
 
 
 class Brokers:
-    """Each test has topics of its own, so that it can share a real cluster."""
+    """Each test has topics of its own, so that all can share one node."""
 
     def __init__(self, hosts):
         self.hosts = hosts
@@ -27,6 +31,41 @@ class Brokers:
         self.topics = [self.prefix + topic for topic in SCHEMA_IDS]
         self.options = (f"lakemark.topic.prefix={self.prefix}", "reconnect.backoff.max.ms=200")
         self.flags = ("--kafka", hosts, *(f"--kafka-option={option}" for option in self.options))
+
+    @cached_property
+    def admin(self):
+        return AdminClient({"bootstrap.servers": self.hosts, "log_level": 0})
+
+    def existing(self):
+        return {name for name in self.admin.list_topics(timeout=30).topics if name.startswith(self.prefix)}
+
+    def create_topics(self, *topics):
+        new = [NewTopic(self.prefix + topic, PARTITIONS) for topic in topics or SCHEMA_IDS]
+        for created in self.admin.create_topics(new).values():
+            created.result(60)
+        wait_until(lambda: self.existing() == set(self.topics))
+
+    def delete_topics(self, *topics):
+        for deleted in self.admin.delete_topics([self.prefix + topic for topic in topics]).values():
+            deleted.result(60)
+
+    def limit_size(self, topic, size):
+        name, resource = "max.message.bytes", ConfigResource("topic", self.prefix + topic)
+        resource.add_incremental_config(ConfigEntry(name, str(size), incremental_operation=AlterConfigOpType.SET))
+        self.admin.incremental_alter_configs([resource])[resource].result(60)
+        wait_until(lambda: self.admin.describe_configs([resource])[resource].result(60)[name].value == str(size))
+
+    def allow(self, *operations, topics=""):
+        """What the user `lakemark` may do with the topics whose names begin so. It may also be in their group."""
+        rights = [("group", self.prefix, "read"), *(("topic", self.prefix + topics, one) for one in operations)]
+        acls = [AclBinding(on, name, "prefixed", "User:lakemark", "*", may, "allow") for on, name, may in rights]
+        for created in self.admin.create_acls(acls).values():
+            created.result(60)
+
+    def members(self):
+        """How many partitions each member of the catalog's group holds."""
+        (group,) = self.admin.describe_consumer_groups([f"{self.prefix}lakemark"]).values()
+        return [len(member.assignment.topic_partitions) for member in group.result(60).members]
 
     def connection(self, server):
         return {"bootstrap": self.hosts, "schema_registry_url": f"{server.url}/schema-registry/api/"}
@@ -53,12 +92,17 @@ class Brokers:
             read, context = AvroDeserializer(registry), SerializationContext(self.prefix + topic, MessageField.VALUE)
             return [(message, read(message.value(), context)) for message in self.messages(topic)]
 
-    def propose(self, *values):
+    def propose(self, *values, partition=0, **more):
         """To one partition, and so in order."""
         producer = Producer({"bootstrap.servers": self.hosts, "enable.idempotence": True})
         for value in values:
-            producer.produce(self.prefix + PROPOSALS, value, partition=0)
+            producer.produce(self.prefix + PROPOSALS, value, partition=partition, **more)
         assert producer.flush(30) == 0
+
+    def commit(self, offset):
+        """Set the offset of the catalog's group, which must be empty, in the first partition."""
+        with self.consumer("lakemark") as consumer:
+            consumer.commit(offsets=self.partitions(PROPOSALS, offset)[:1], asynchronous=False)
 
     def wait_for_intake(self):
         """Until the catalog has committed the offset of every proposal."""
@@ -68,60 +112,48 @@ class Brokers:
             wait_until(lambda: [max(one.offset, 0) for one in consumer.committed(partitions, 30)] == ends, 120)
 
 
-class MockBrokers(Brokers):
-    """librdkafka's mock cluster, which listens on loopback. Python's client does not expose its controls."""
-
-    def __init__(self):
-        self._library = ctypes.CDLL(cimpl.__file__)
-        for name in ("new", "conf_new", "mock_cluster_new"):
-            getattr(self._library, f"rd_kafka_{name}").restype = ctypes.c_void_p
-        self._library.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
-        settings = ctypes.c_void_p(self._library.rd_kafka_conf_new())
-        self._library.rd_kafka_conf_set(settings, b"log_level", b"3", None, ctypes.c_size_t(0))
-        self._client = ctypes.c_void_p(self._library.rd_kafka_new(0, settings, None, ctypes.c_size_t(0)))
-        self._cluster = ctypes.c_void_p(self._library.rd_kafka_mock_cluster_new(self._client, 1))
-        super().__init__(self._call("cluster_bootstraps").decode())
-        self._call("group_initial_rebalance_delay_ms", 0)
-        for topic in self.topics:
-            assert self._call("topic_create", topic.encode(), PARTITIONS, 1) == 0
-
-    def cut_off(self):
-        assert self._call("broker_set_down", 1) == 0
-
-    def restore(self):
-        assert self._call("broker_set_up", 1) == 0
-
-    def delay_replies(self, millis):
-        assert self._call("broker_set_rtt", 1, millis) == 0
-
-    def refuse_writes(self, *codes):
-        """Answer the next requests to store messages with these errors."""
-        errors = (ctypes.c_int * len(codes))(*codes)
-        self._call("push_request_errors_array", _PRODUCE_REQUEST, ctypes.c_size_t(len(codes)), errors)
-
-    def close(self):
-        self._call("cluster_destroy")
-        self._library.rd_kafka_destroy(self._client)
-
-    def _call(self, name, *arguments):
-        return getattr(self._library, f"rd_kafka_mock_{name}")(self._cluster, *arguments)
-
-
 @contextmanager
 def open_brokers():
-    """The cluster that LAKEMARK_TEST_KAFKA names, or else a mock one."""
-    if not (hosts := os.environ.get("LAKEMARK_TEST_KAFKA")):
-        with closing(MockBrokers()) as brokers:
-            yield brokers
-        return
-    brokers, admin = Brokers(hosts), AdminClient({"bootstrap.servers": hosts})
-    for created in admin.create_topics([NewTopic(topic, PARTITIONS) for topic in brokers.topics]).values():
-        created.result(60)
-    try:
-        yield brokers
-    finally:
-        for deleted in admin.delete_topics(brokers.topics).values():
-            deleted.result(60)
+    """Five new topics on Apache Kafka."""
+    brokers = Brokers(shared_node().hosts)
+    brokers.create_topics()
+    yield brokers
+    brokers.delete_topics(*SCHEMA_IDS)
+
+
+def site_on(brokers, folder, *options, hosts=None, **settings):
+    options = (*brokers.options, *options)
+    return open_site(folder / "data", kafka=hosts or brokers.hosts, kafka_options=options, **settings)
+
+
+def logged_in(brokers, folder, *options, password=PASSWORD, **settings):
+    options = (*LOGIN, "sasl.mechanism=PLAIN", f"sasl.password={password}", *options)
+    return site_on(brokers, folder, *options, hosts=shared_node().sasl_hosts, **settings)
+
+
+def proposed(*write, **more):
+    record = proposal(*write, **more)
+    record["aspect"]["value"] = record["aspect"]["value"].encode()
+    return framed(PROPOSALS, record)
+
+
+def read(brokers, topic):
+    return [unframed(topic, message.value()) for message in brokers.messages(topic)]
+
+
+def descriptions(api):
+    return [change["value"]["description"] for change in api.changes() if change["aspect"] == "datasetProperties"]
+
+
+def assert_complete_and_ordered(brokers, api):
+    """Repeats aside, each URN's messages are its changes, in their order and with their values."""
+    expected, arrived = defaultdict(list), defaultdict(dict)
+    for change in api.changes():
+        expected[change["urn"]].append((change["revision"], change["value"]))
+    for message in brokers.messages(VERSIONED):
+        value = json.loads(unframed(VERSIONED, message.value())["aspect"]["value"])
+        arrived[message.key().decode()].setdefault(revision_of(message), value)
+    assert {urn: list(changes.items()) for urn, changes in arrived.items()} == expected
 
 
 def lag(api):

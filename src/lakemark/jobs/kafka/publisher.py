@@ -24,7 +24,7 @@ class Publisher(BackgroundLoop):
     def __init__(self, store: Store, catalog: Catalog, cluster: Cluster) -> None:
         super().__init__(store)
         self._catalog = catalog
-        self._outbox = Outbox(cluster, self.interrupted)
+        self._outbox = Outbox(cluster, CHANGE_TOPICS, self.interrupted)
         self._is_listed = False
 
     def step(self) -> None:

@@ -124,6 +124,7 @@ def test_documents_are_written_nested_found_and_deleted(shop):
     top = new_document(shop, "top", subType="FAQ")
     child = new_document(shop, "child", parentDocument=top, relatedAssets=[TABLE], title="Refunds")
     aside = new_document(shop, "aside", relatedAssets=[TABLE], settings={"showInGlobalContext": False})
+    assert shop.aspect(top, "documentSettings")["showInGlobalContext"] is True
     assert documents(shop) == documents(shop, sourceType="NATIVE") == {top, child}
     assert documents(shop, rootOnly=True) == documents(shop, types=["FAQ"]) == {top}
     assert documents(shop, parentDocuments=[top]) == documents(shop, query="refunds") == {child}

@@ -13,6 +13,7 @@ from lakemark.model.errors import Cycle, NotFound, TooLarge, clip
 from lakemark.model.records import Node
 
 DOCUMENT, INFO = "document", "documentInfo"
+_SETTINGS = "documentSettings"
 
 
 class DocumentChange(Struct, kw_only=True):
@@ -38,6 +39,7 @@ def create(
     urn, stamp = unused_urn(edit, DOCUMENT, id_), edit.stamp
     blank = {"contents": {"text": ""}, "status": {"state": "UNPUBLISHED"}, "source": {"sourceType": "NATIVE"}}
     edit.put(urn, INFO, {**blank, "created": stamp, "lastModified": stamp})
+    edit.put(urn, _SETTINGS, {"showInGlobalContext": True, "lastModified": stamp})
     _change(edit, urn, details)
     _move(edit, urn, parent)
     owners.give_to(edit, urn, owned_by or [owners.Owner(edit.caller.urn)])
@@ -77,7 +79,7 @@ def _change(edit: Editor, urn: str, change: DocumentChange) -> None:
     if change.sub_type is not None:
         edit.update(urn, "subTypes", typeNames=[change.sub_type] if change.sub_type else [])
     if change.is_listed is not None:
-        edit.update(urn, "documentSettings", showInGlobalContext=change.is_listed, lastModified=edit.stamp)
+        edit.update(urn, _SETTINGS, showInGlobalContext=change.is_listed, lastModified=edit.stamp)
 
 
 def _related(edit: Editor, urn: str, field: str, key: str, wanted: Sequence[Node] | None) -> list[Json] | None:

@@ -111,6 +111,12 @@ async def _related(context: Context, source: Ref, input: Json | None = None) -> 
     return {"start": wanted.start, "count": len(page), "total": len(edges), "documents": page}
 
 
+async def _info(context: Context, source: Ref) -> Json | None:
+    """The text to embed is an aspect of its own, which GraphQL shows among the contents."""
+    info, embedded = await context.aspect(source.urn, INFO), await context.aspect(source.urn, "semanticText")
+    return {**info, "contents": {**info["contents"], "semanticText": embedded.get("text")}} if info else None
+
+
 async def _parents(context: Context, source: Ref) -> Json:
     chain = [source.urn]
     while len(chain) <= limits.TREE_DEPTH:
@@ -172,6 +178,7 @@ DOCUMENTS: Resolvers = {
     "Mutation.deleteDocument": mutation(_delete),
     "Query.searchDocuments": _search,
     "Entity.relatedDocuments": _related,
+    "Document.info": _info,
     "Document.parentDocuments": _parents,
     "Document.changeHistory": _history,
 }

@@ -14,6 +14,7 @@ import datahub.client.patch.common.OwnershipPatchBuilder;
 import datahub.client.patch.dataset.UpstreamLineagePatchBuilder;
 import datahub.client.rest.RestEmitter;
 import datahub.event.MetadataChangeProposalWrapper;
+import datahub.event.UpsertAspectRequest;
 import java.util.List;
 import java.util.concurrent.Future;
 
@@ -35,6 +36,9 @@ public class Emit {
             report("remove", emitter.emit(owned(urn, "bob").op(PatchOperationType.REMOVE).build(), null));
             var edge = new UpstreamLineagePatchBuilder().urn(urn).op(add).dataset(DatasetUrn.createFromString(upstream));
             report("lineage", emitter.emit(edge.lineageType(DatasetLineageType.TRANSFORMED).build(), null));
+            var aspect = new io.datahubproject.openapi.generated.DatasetProperties().description("Raw");
+            var request = UpsertAspectRequest.builder().entityType("dataset").entityUrn(upstream).aspect(aspect);
+            report("openapi", emitter.emit(List.of(request.build()), null));
             report("bad urn", emitter.emit(described("urn:li:dataset:orders", "Refused"), null));
             report("no token", stranger.emit(described(table, "Refused"), null));
         }

@@ -4,7 +4,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE NOTICE ./
 COPY src src
 RUN python -m venv /opt/lakemark \
-    && /opt/lakemark/bin/pip install --no-cache-dir --constraint constraints.txt '.[kafka,mysql,notify,opensearch,postgres,sso]'
+    && /opt/lakemark/bin/pip install --no-cache-dir --constraint constraints.txt '.[kafka,mysql,notify,opensearch,postgres,samples,sso]'
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home lakemark \

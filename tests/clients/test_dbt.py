@@ -105,7 +105,7 @@ def test_a_built_project_meets_its_crawl_and_gates_a_change(server, new_postgres
     assert "No faults" in server.lakemark("verify", "--data", server.data).stdout
 
 
-@pytest.mark.parametrize("order", permutations(["crawl", "load", "event"]), ids=" ".join)
+@pytest.mark.parametrize("order", list(permutations(["crawl", "load", "event"])), ids=" ".join)
 def test_a_crawl_a_load_and_events_meet_in_any_order(lite, new_postgres, order):
     url = new_postgres()
     postgres_rows(url, "CREATE TABLE people (email text); CREATE TABLE mart (email text)")

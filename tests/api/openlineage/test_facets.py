@@ -82,7 +82,7 @@ def test_a_sender_that_may_not_change_owners_raises_nobody_s_rights(tmp_path, da
         assert owners_of(admin, T) == ["corpuser:ana"]
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_a_table_is_gone_from_a_completed_drop_until_it_is_written_again(lite, order):
     def story(name, *minutes):
         changes = [{}, changed("DROP"), changed("CREATE")]

@@ -121,7 +121,7 @@ def test_a_system_s_other_names_lead_events_to_it(lite):
     assert lite.aspect(fresh, "dataPlatformInstance")["instance"] == system
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_a_path_and_a_name_are_one_table_in_any_order(lite, order):
     copy = table("out", "mail", derived={"mail": [source("orders", "email", namespace="s3://lake")]})
     events = [

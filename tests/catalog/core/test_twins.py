@@ -269,7 +269,7 @@ def test_deleting_the_siblings_parts_them_for_good(lite):
     assert not faults(lite)
 
 
-@pytest.mark.parametrize("order", permutations([PEOPLE, SOURCE]))
+@pytest.mark.parametrize("order", list(permutations([PEOPLE, SOURCE])))
 def test_either_can_be_deleted_and_sent_again(lite, order):
     load(lite)
     lite.write(removed(order[0]))

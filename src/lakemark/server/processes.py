@@ -27,6 +27,7 @@ from lakemark.api.truedat import TRUEDAT
 from lakemark.model import limits
 from lakemark.model.errors import SetupError
 from lakemark.server import demo
+from lakemark.server.memory import limit_arenas
 from lakemark.server.metrics import Metrics
 from lakemark.server.services import Services, open_services
 from lakemark.server.settings import Settings
@@ -43,6 +44,7 @@ _GRANIAN_LOGGING = {"loggers": {"_granian": {"handlers": [], "propagate": True}}
 def serve(settings: Settings) -> None:
     address = _free_address(settings)
     _check_certificate(settings)
+    limit_arenas()
     with open_services(settings) as services:
         uvloop.run(_serve(settings, address, services))
     log.info("stopped")

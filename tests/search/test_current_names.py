@@ -3,7 +3,6 @@
 from contextlib import nullcontext
 
 import pytest
-from datahub.utilities.search_utils import ElasticsearchQueryBuilder, LogicalOperator, SearchField
 
 from tests.support.build import column, dataset, described, field, owners, schema, tags, terms
 from tests.support.in_process import open_site
@@ -104,8 +103,11 @@ def test_what_is_only_named_is_found_while_it_is_in_use(site):
     assert (site.found("daily"), site.found(kind="tag")) == ([], ["urn:li:tag:non_pii"])
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("is_exact", [True, False])
 def test_values_escaped_by_datahub_s_query_builder(site, is_exact):
+    from datahub.utilities.search_utils import ElasticsearchQueryBuilder, LogicalOperator, SearchField
+
     site.write(described(ODD, customProperties={"path": 'a\\"(b)*'}))
     for name, value, wanted in (
         ("platform.keyword", "urn:li:dataPlatform:bigquery", ODD),

@@ -57,7 +57,7 @@ def unlisted():
         assert not was_reached(listener)
 
 
-@pytest.fixture(params=["postgres", "mariadb"])
+@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.heavy) for name in ("postgres", "mariadb")])
 def url(request):
     """Of a database that is called db.test."""
     if request.param == "postgres":

@@ -15,7 +15,7 @@ from lakemark.model import codec
 from lakemark.model.codec import Json
 from lakemark.model.domains import DOMAINS, with_associations
 from lakemark.model.health import INCIDENT, CheckKind
-from lakemark.model.records import Aspect, State, Stored
+from lakemark.model.records import Aspect, Stored
 from lakemark.model.structured_properties import PROPERTIES, without
 from lakemark.model.version_sets import IS_LATEST, SET_PROPERTIES, VERSION, VERSION_SET, scheme_of
 from lakemark.store import check_results
@@ -74,8 +74,7 @@ def _summarise(snapshot: Snapshot, subjects: list[Stored]) -> None:
     checks = check_results.about(unfiltered(snapshot), [one.node.id for one in subjects]) if subjects else []
     if not (rows := sorted((row.node, row.subject) for row in checks if row.kind == CheckKind.INCIDENT)):
         return
-    live = [node for node in snapshot.by_ids({id_ for id_, _ in rows}).values() if node.state == State.LIVE]
-    incidents = {one.node.id: one for one in snapshot.load(live, [INCIDENT]) if INCIDENT in one.aspects}
+    incidents = snapshot.live_with({id_ for id_, _ in rows}, INCIDENT)
     by_subject = defaultdict(list)
     for id_, subject in rows:
         if id_ in incidents:

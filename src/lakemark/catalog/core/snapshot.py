@@ -188,6 +188,11 @@ class Snapshot:
         redact_aspects(self.authorizer, self.registry, held)
         return [Stored(node, held[node.id]) for node in found]
 
+    def live_with(self, ids: Collection[int], aspect: str) -> dict[int, Stored]:
+        """By id, those of the nodes that are live and have the aspect, loaded with it."""
+        live = [node for node in self.by_ids(ids).values() if node.state == State.LIVE]
+        return {one.node.id: one for one in self.load(live, [aspect]) if aspect in one.aspects}
+
     def _combine(
         self, found: Sequence[Node], held: dict[int, dict[str, Aspect]], names: Collection[str] | None, at: int | None
     ) -> None:

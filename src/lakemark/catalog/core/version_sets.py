@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
-from lakemark.model.records import Node, State, Stored
+from lakemark.model.records import Node, Stored
 from lakemark.model.version_sets import SET_PROPERTIES, VERSION, VERSION_OF
 from lakemark.store import graph
 
@@ -15,8 +15,7 @@ def latest_of(snapshot: Snapshot, sets: Collection[Node]) -> dict[int, Stored]:
     if not sets:
         return {}
     pairs = graph.stated_in(unfiltered(snapshot), [VERSION], VERSION_OF, [node.id for node in sets])
-    live = [node for node in snapshot.by_ids({id_ for _, id_ in pairs}).values() if node.state == State.LIVE]
-    loaded = {one.node.id: one for one in snapshot.load(live, [VERSION]) if VERSION in one.aspects}
+    loaded = snapshot.live_with({id_ for _, id_ in pairs}, VERSION)
     versions = defaultdict(list)
     for set_id, id_ in pairs:
         if id_ in loaded:

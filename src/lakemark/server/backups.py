@@ -3,12 +3,10 @@
 import gzip
 import hashlib
 import io
-import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, cast
 
 import msgspec
@@ -20,9 +18,10 @@ from lakemark.catalog.ingestion.job_records import drop_inputs
 from lakemark.formats.export_lines import read_export, write_export
 from lakemark.model import codec
 from lakemark.model.dumps import Summary
-from lakemark.model.errors import Conflict, Invalid, KeyUnavailable, SetupError
+from lakemark.model.errors import Invalid, KeyUnavailable, SetupError
 from lakemark.model.records import iso_time, now_millis
 from lakemark.model.structures import Fault
+from lakemark.server.drafts import drafted
 from lakemark.server.services import key_source, locked
 from lakemark.server.settings import Settings
 from lakemark.store import backup, jobs, uploads
@@ -45,7 +44,7 @@ class _Manifest(Struct):
 
 def back_up(settings: Settings, folder: Path) -> Summary:
     time = iso_time(now_millis())
-    with _drafted(folder) as draft:
+    with drafted(folder) as draft:
         draft.mkdir(mode=0o700)
         summary = backup.copy_to_file(database_at(settings.data, settings.database), draft / _DATABASE)
         manifest = _Manifest(__version__, time, summary, _checksum(draft / _DATABASE))
@@ -70,7 +69,7 @@ def export(settings: Settings, path: Path) -> Summary:
         dump = stack.enter_context(backup.dumping(database_at(settings.data, settings.database)))
         out: IO[bytes] = sys.stdout.buffer
         if path != PIPE:
-            draft = stack.enter_context(_drafted(path))
+            draft = stack.enter_context(drafted(path))
             draft.touch(0o600)
             out = stack.enter_context(draft.open("wb"))
         if path.suffix == ".gz":
@@ -121,30 +120,6 @@ def _create(settings: Settings, fill: Callable[[Database], object]) -> None:
                 state.counts["errors"] = 1
                 jobs.update(db, job.id, "failed", state)
                 drop_inputs(db, job)
-
-
-@contextmanager
-def _drafted(path: Path) -> Iterator[Path]:
-    """A place to make a file or folder, which gets its name only once it is whole and on disk."""
-    if os.path.lexists(path):
-        raise Conflict(f"{path} exists already; give a new name")
-    try:
-        with TemporaryDirectory(".partial", f".{path.name}.", path.parent) as holder:
-            yield (draft := Path(holder) / "draft")
-            for made in (*draft.glob("*"), draft):
-                _sync(made)
-            draft.rename(path)
-        _sync(path.parent)
-    except OSError as error:
-        raise SetupError(f"cannot write {path}: {error.strerror}") from None
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _checksum(path: Path) -> str:

@@ -3,8 +3,9 @@ import subprocess
 
 import pytest
 
-from tests.support.api import proposal
+from tests.support.api import ok, proposal
 from tests.support.build import column, dataset, described, field, owners, schema, tags, upstreams
+from tests.support.secured import secured_site
 from tests.support.server import LAKEMARK, free_port
 
 RAW, ORDERS = dataset("lake.raw"), dataset("shop.orders")
@@ -33,6 +34,33 @@ def test_search_get_and_lineage_for_people_and_scripts(server):
     graph = json.loads(server.lakemark("lineage", "lake.raw", "--direction", "downstream", "--json").stdout)
     assert graph["edges"] == [{"upstream": RAW, "downstream": ORDERS}]
     assert json.loads(server.lakemark("reindex", "--json").stdout) == {"documents": 7}
+
+
+def test_get_shows_the_tags_that_lineage_and_the_tree_bring(server):
+    stock(server)
+    server.write((RAW, "schemaMetadata", schema("mail")), (ORDERS, "globalTags", tags("gold")))
+    ok(server.post("/v1/description", {"urn": column(ORDERS, "email"), "description": "For receipts"}))
+    before = server.head()
+    ok(server.post("/v1/tags", {"urn": column(RAW, "mail"), "add": ["secret"], "propagate": True}))
+
+    def shown(*arguments):
+        return " ".join(server.lakemark("get", *arguments).stdout.split())
+
+    assert shown("orders").endswith("id text email text pii, secret (propagated) For receipts")
+    assert shown("orders", "--as-of", str(before)).endswith("id text email text pii For receipts")
+    assert "Description: For receipts Tags: pii, secret (propagated), gold (inherited)" in shown("orders.email")
+    server.write((ORDERS, "schemaMetadata", schema("email")))
+    assert shown(column(ORDERS, "id")).startswith("id (removed)")
+
+
+def test_the_tags_of_a_table_s_columns_leave_out_hidden_columns(tmp_path):
+    with secured_site(tmp_path) as admin:
+        fields = "id", field("email", globalTags=tags("pii")), field("total", globalTags=tags("money"))
+        admin.write((ORDERS, "schemaMetadata", schema(*fields)), described(RAW))
+        ana = admin.user("ana", ("read", ORDERS), ("read", "pii", "deny"))
+        listed = [list(ok(one.get("/v1/tags/columns", urn=ORDERS))["columns"]) for one in (admin, ana)]
+        assert list(map(sorted, listed)) == [["email", "total"], ["total"]]
+        assert ana.get("/v1/tags/columns", urn=RAW).status_code == 404
 
 
 def test_exit_codes_tell_failures_apart(server):

@@ -12,7 +12,6 @@ from lakemark.model.twins import TWIN_OF
 
 # The label, the aspect, its array, and the field of an entry that holds the URN.
 _LISTS = (
-    ("Tags", "globalTags", "tags", "tag"),
     ("Terms", "glossaryTerms", "terms", "urn"),
     ("Owners", "ownership", "owners", "owner"),
     ("Domains", "domains", "domains", None),
@@ -23,7 +22,12 @@ def _names(references: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(map(urns.short_name, references)))
 
 
-def print_entity(entity: Json) -> None:
+def _tags(found: Iterable[Json]) -> str:
+    return ", ".join(one["name"] + ("" if one["origin"] == "direct" else f" ({one['origin']})") for one in found)
+
+
+def print_entity(entity: Json, tags: list[Json], column_tags: Json, description: str = "") -> None:
+    """`description` is for a column, as that is in its table's aspects."""
     aspects: dict[str, Json] = entity["aspects"] | entity.get("combined", {})
     say(entity["name"] + (" (removed)" if entity["removed"] else ""), "bold")
     # What a person wrote wins over what was ingested.
@@ -33,7 +37,8 @@ def print_entity(entity: Json) -> None:
         "Kind": entity["kind"],
         "URN": entity["urn"],
         "Path": " > ".join(entity["path"]),
-        "Description": next((text for text in texts if isinstance(text, str) and text), ""),
+        "Description": description or next((text for text in texts if isinstance(text, str) and text), ""),
+        "Tags": _tags(tags),
     }
     for label, aspect, array, field in _LISTS:
         facts[label] = _names(entry[field] if field else entry for entry in aspects.get(aspect, {}).get(array, ()))
@@ -48,7 +53,7 @@ def print_entity(entity: Json) -> None:
     if columns := aspects.get(SCHEMA, {}).get("fields"):
         edits = {edit["fieldPath"]: edit for edit in aspects.get(EDITS, {}).get(COLUMN_ARRAYS[EDITS], ())}
         say()
-        rows = (_column(column, edits.get(column["fieldPath"], {})) for column in columns)
+        rows = (_column(column, edits.get(column["fieldPath"], {}), column_tags) for column in columns)
         print_table(("COLUMN", "TYPE", "TAGS", "DESCRIPTION"), rows)
     for urn, reason in entity.get("untraced", {}).items():
         name = column_name(urns.unescape((urns.split_column(urn) or [urn])[-1]))
@@ -79,7 +84,7 @@ def _print_failures(quality: Json) -> None:
         say(f"{'Upstream:':13}{path[0]['name']} is failing: {' > '.join(step['name'] for step in path)}", "yellow")
 
 
-def _column(column: Json, edit: Json) -> tuple[str, ...]:
-    tags = _names(entry["tag"] for one in (column, edit) for entry in one.get("globalTags", {}).get("tags", ()))
+def _column(column: Json, edit: Json, column_tags: Json) -> tuple[str, ...]:
+    tags = _tags(column_tags.get(column["fieldPath"], ()))
     description = edit.get("description") or column.get("description", "")
     return column_name(column["fieldPath"]), column["nativeDataType"], tags, description

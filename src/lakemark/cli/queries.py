@@ -10,6 +10,7 @@ from lakemark.cli.entity_view import print_entity
 from lakemark.cli.output import complain, counted, plain, print_json, print_table, say
 from lakemark.client import paging
 from lakemark.errors import Overloaded, Unavailable
+from lakemark.model import urns
 from lakemark.model.codec import Json
 
 Target = Annotated[str, Argument(help="A URN, or a name that only one entity has; TABLE.COLUMN for a column.")]
@@ -61,9 +62,13 @@ def get(
     elif as_of is None and _says_anything(health := client.api.get("/v1/quality", urn=entity["urn"])):
         entity["quality"] = health
     if as_json or aspect:
-        print_json(entity if as_json else entity["aspects"])
-    else:
-        print_entity(entity)
+        return print_json(entity if as_json else entity["aspects"])
+    asked, kind = {"urn": entity["urn"], "as_of": as_of}, entity["kind"]
+    tags = client.api.get("/v1/tags", **asked)["tags"]
+    column_tags = client.api.get("/v1/tags/columns", **asked)["columns"] if kind == "dataset" else {}
+    is_current_column = kind == urns.COLUMN and as_of is None and not entity["removed"]
+    description = client.description(entity["urn"]) if is_current_column else ""
+    return print_entity(entity, tags, column_tags, description)
 
 
 def _says_anything(quality: Json) -> bool:

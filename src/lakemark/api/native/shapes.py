@@ -129,6 +129,10 @@ class TagList(Struct):
     tags: list[TagView]
 
 
+class ColumnTags(Struct):
+    columns: Annotated[dict[str, list[TagView]], Meta(description="By `fieldPath`, for the columns that have any.")]
+
+
 TagNames = Annotated[list[str], Meta(description="Names or URNs.", max_length=1000)]
 
 

@@ -5,10 +5,10 @@ from litestar.params import FromQuery
 
 from lakemark.api.call import Call
 from lakemark.api.native.reads import AsOf
-from lakemark.api.native.shapes import TagBlock, TagChange, TagList, TagView, problems
+from lakemark.api.native.shapes import ColumnTags, TagBlock, TagChange, TagList, TagView, problems
 from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Transaction
-from lakemark.catalog.governance.tag_inheritance import EffectiveTag, effective_tags
+from lakemark.catalog.governance.tag_inheritance import EffectiveTag, effective_tags, tags_of_columns
 from lakemark.catalog.governance.tag_propagation import set_block
 from lakemark.catalog.governance.tags import attach_by_name
 
@@ -21,6 +21,14 @@ def _listed(found: list[EffectiveTag]) -> TagList:
 async def tags(request: Call, urn: FromQuery[str], as_of: AsOf = None) -> TagList:
     """An entity's effective tags, each once: its own, those that lineage brought, then its ancestors'."""
     return _listed(await request.catalog.effective_tags.of(request.caller, urn, Moment.parse(as_of)))
+
+
+@get("/v1/tags/columns", responses=problems(404, 410))
+async def column_tags(request: Call, urn: FromQuery[str], as_of: AsOf = None) -> ColumnTags:
+    """The direct and propagated tags of each of a table's columns, with an empty `via`."""
+    moment = Moment.parse(as_of)
+    found = await request.catalog.read(request.caller, lambda snapshot: tags_of_columns(snapshot, urn, moment))
+    return ColumnTags({path: _listed(own).tags for path, own in found.items()})
 
 
 @post("/v1/tags", status_code=200, responses=problems(404), body=TagChange)
@@ -45,4 +53,4 @@ async def block_tags(request: Call) -> None:
     )
 
 
-ROUTES = [tags, change_tags, block_tags]
+ROUTES = [tags, column_tags, change_tags, block_tags]

@@ -15,6 +15,7 @@ from lakemark.catalog.core.moments import Moment
 from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import urns
+from lakemark.model.columns import SCHEMA
 from lakemark.model.records import Caller, Node
 from lakemark.model.twins import Role, is_twin, role_of
 from lakemark.store import graph, tag_propagation, twins
@@ -93,6 +94,17 @@ def effective_tags(snapshot: Snapshot, urn: str, as_of: Moment | None = None, pa
             visible = snapshot.by_ids(path, at)
             one.via = [visible[id_] for id_ in path if id_ in visible] + one.via
     return found
+
+
+def tags_of_columns(snapshot: Snapshot, urn: str, as_of: Moment | None = None) -> dict[str, list[EffectiveTag]]:
+    """By path, for the columns that have any: their direct and propagated tags, without the way that those took."""
+    at = snapshot.revision(as_of, urn)
+    table = snapshot.existing(urn, at)
+    fields = snapshot.load([table], [SCHEMA], at)[0].value(SCHEMA).get("fields", ())
+    paths = {urns.column(table.urn, field["fieldPath"]): field["fieldPath"] for field in fields if field["fieldPath"]}
+    columns = snapshot.by_urns(paths, at)
+    carried = tags_carried(snapshot, [table, *columns.values()], at)
+    return {paths[one]: inherit([column], carried) for one, column in columns.items() if column.id in carried}
 
 
 def indirect_tags(snapshot: Snapshot, wanted: list[str]) -> dict[str, list[EffectiveTag]]:

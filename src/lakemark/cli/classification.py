@@ -1,5 +1,6 @@
 """`lakemark classify`, `review` and `kind`."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -10,7 +11,7 @@ from typer import Argument, BadParameter, Option
 
 from lakemark.cli.client import DEFAULT_URL, AsJson, Exit, Failed, Url, connect
 from lakemark.cli.job_progress import progress_bar, wait_for
-from lakemark.cli.output import counted, print_json, print_table, say
+from lakemark.cli.output import complain, counted, print_json, print_table, say
 from lakemark.client import Client
 from lakemark.model import limits, urns
 from lakemark.model.codec import Json
@@ -110,6 +111,9 @@ def _print_open(client: Client, listed: list[Json], limit: int) -> None:
         say("No suggested tag waits for a decision.")
     if 0 < limit < len(listed):
         say("There are more; --limit 0 lists all.", "dim")
+    for tag in dict.fromkeys(one["tag"] for one in listed if one.get("not_propagating")):
+        how = f"`lakemark tag COLUMN {shlex.quote(tag)} --propagate` on one column turns that on for all"
+        complain(f"the tag {tag} does not follow lineage, so it would miss the columns downstream; {how}")
     for name, noun in (("renames", "suspected rename"), ("duplicates", "possible duplicate")):
         if total := client.api.get(f"/v1/{name}", limit=1)["total"]:
             say(f"Also to review: {counted(total, noun)}; see `lakemark {name}`.")

@@ -117,6 +117,7 @@ class Suggestion(Struct, frozen=True):
     reason: str
     downstream: int
     may_decide: bool
+    not_propagating: str | None = None
 
 
 class Decided(Struct, frozen=True):

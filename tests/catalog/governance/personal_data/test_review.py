@@ -75,6 +75,31 @@ def test_a_tag_that_exists_is_used_as_it_is_in_any_letter_case(lite):
     assert origins(lite, column(MART, "c1")) == {}
 
 
+def test_a_reviewer_is_told_that_an_ingested_tag_does_not_follow_lineage(server):
+    fill(server)
+    server.write((dataset("other"), "globalTags", tags("pii")), ingestion=True)
+    classify(server)
+    assert [one["not_propagating"] for one in suggested(server).values()] == ["urn:li:tag:pii", None, "urn:li:tag:pii"]
+    assert server.get("/ui/review").text.count("does not follow lineage") == 1
+    assert "`lakemark tag COLUMN pii --propagate`" in server.lakemark("review").stderr
+    assert "Warning" not in decide(server, [NAME]).headers
+    assert "2 of the columns downstream lack it" in decide(server, [EMAIL]).headers["Warning"]
+    assert "1 of the columns downstream lack it" in server.lakemark("review", "--accept-all").stderr
+    ok(server.post("/v1/tags", {"urn": EMAIL, "add": ["pii"], "propagate": True}))
+    assert origins(server, column(MART, "c1")) == {"pii": "propagated"}
+
+
+def test_the_warning_of_missed_columns_counts_no_hidden_one(tmp_path):
+    with secured_site(tmp_path) as admin:
+        fill(admin)
+        admin.write((dataset("other"), "globalTags", tags("pii")))
+        ana = admin.user("ana", ("write", METALAKE), ("read", MART, "deny"))
+        classify(admin)
+        assert suggested(ana)["users_copy.email"]["not_propagating"] is None
+        assert "1 of the columns downstream" in decide(ana, [EMAIL]).headers["Warning"]
+        assert "Warning" not in decide(ana, [column(COPY, "email")]).headers
+
+
 def test_a_table_and_its_twin_get_one_suggestion(lite):
     twin = dataset("users", "dbt")
     lite.write(*((urn, "schemaMetadata", schema("email")) for urn in (USERS, twin)))

@@ -36,6 +36,8 @@ class Suggestion(Struct):
     # How many columns the tag would reach from here, of those that the caller sees.
     downstream: int
     may_decide: bool
+    # The tag's URN, if it exists and does not follow lineage, so that it would miss columns made from this one.
+    not_propagating: str | None
 
 
 class Suggestions(Struct):
@@ -78,10 +80,11 @@ def open_suggestions(snapshot: Snapshot, under: str | None, limit: int, cursor: 
 
     def suggestion(one: _Open) -> Suggestion:
         row, column = one.row, one.chain[-1]
-        reached = _reached(onward, [row.node]) - {row.node} if one.tag is None or one.tag.id in flowing else set()
+        below = len((_reached(onward, [row.node]) - {row.node}) & visible)
+        stays = one.tag.urn if below and one.tag and one.tag.id not in flowing else None
         said = one.tag_name, row.kind, row.percent / 100, row.reason
         place = column.name, [node.name for node in one.chain], row.place >= DERIVED
-        return Suggestion(column.urn, *said, *place, len(reached & visible), bool(rights[column.id] & MAY_TAG))
+        return Suggestion(column.urn, *said, *place, 0 if stays else below, bool(rights[column.id] & MAY_TAG), stays)
 
     last = shown[-1].row if len(found) > limit else None
     return Suggestions(list(map(suggestion, shown)), f"{last.place}.{last.node}.{last.tag}" if last else None)
@@ -167,7 +170,24 @@ def decide(edit: Editor, accept: Sequence[Choice], reject: Sequence[Choice]) -> 
         _attach(edit, sources)
         done, tagged = {one.row for one in sources}, tagged + len(sources)
         waiting = _uncovered(edit, _shown(edit, [one.row for one in waiting if one.row not in done]))
+    _warn_of_missed(edit, accepted.values())
     return Outcome(tagged, len(accepted) - tagged, len(rejected))
+
+
+def _warn_of_missed(edit: Editor, accepted: Collection[_Open]) -> None:
+    """A tag that came from dbt or a connector does not propagate, and whoever accepts it expects that it does."""
+    flowing, by_tag = tag_propagation.flowing_tags(unfiltered(edit)), defaultdict(list)
+    for one in accepted:
+        if one.tag and one.tag.id not in flowing:
+            by_tag[one.tag.urn, one.tag.name].append(one.row.node)
+    for (urn, name), ids in by_tag.items():
+        below = list(edit.by_ids(_reached(_onward(edit, ids), ids)).values())
+        tagged = tags_on(edit, below)
+        if missed := sum((column.id, urn) not in tagged for column in below):
+            edit.warnings.append(
+                f'the tag "{clip(name)}" does not follow lineage, so {missed:,} of the columns downstream lack it; '
+                "turn on its propagation to cover them"
+            )
 
 
 def _chosen(edit: Editor, choices: Sequence[Choice], state: str) -> dict[tuple[int, str], _Open]:

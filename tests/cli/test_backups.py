@@ -12,7 +12,7 @@ from lakemark.server.settings import Settings
 from tests.support.build import dataset, described, schema, upstreams
 from tests.support.in_process import open_site
 from tests.support.server import LAKEMARK, Server, wait_until
-from tests.support.stored_data import ORDERS, contents, findings, run_sql
+from tests.support.stored_data import ORDERS, contents, findings, profile, run_sql
 
 
 @contextmanager
@@ -75,6 +75,17 @@ def test_purge_asks_first_and_verify_fails_on_damage(server):
     printed = server.lakemark("verify", "--data", "data", code=6).stdout
     assert "log: the value of revision 2 is blank" in printed
     assert "Found 1 fault: 1 in log" in printed
+
+
+def test_purge_removes_old_points_only_when_asked(server):
+    server.write(*(profile(ORDERS, time, time) for time in (1, 2, 3)))
+    purge = ("purge", "--before", "2020-01-01", "--yes")
+    assert "add --expire all" in server.lakemark(*purge).stdout
+    for bad in ((*purge, "--expire", "tables"), (*purge, "--keep-history"), ("purge", ORDERS, "--expire", "all")):
+        server.lakemark(*bad, code=2)
+    printed = server.lakemark(*purge, "--expire", "runs,profiles", "--keep-history").stdout
+    assert printed == "Removed 0 runs and 2 points.\n"
+    assert "is no age" in server.lakemark("worker", "--retention", "90", code=2).stderr
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit a running process")

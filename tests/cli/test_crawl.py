@@ -39,3 +39,9 @@ def test_the_password_can_come_from_the_environment_and_is_kept_for_later_crawls
     assert "1 added" in server.lakemark("crawl", url, env=env).stdout
     assert "1 unchanged" in server.lakemark("crawl", url).stdout
     assert "s3same" not in refused + server.log.read_text()
+
+
+def test_a_view_s_count_and_constant_need_no_source_to_be_traced(tmp_path):
+    url = sqlite_file(tmp_path / "db.db", "CREATE TABLE t (a); CREATE VIEW v AS SELECT a, count(*) n, 1 one FROM t")
+    with Server(tmp_path / "server", "--crawl-folder", tmp_path) as server:
+        assert "3 of 3 view columns traced" in server.lakemark("crawl", url).stdout

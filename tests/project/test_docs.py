@@ -94,9 +94,10 @@ def test_the_examples_run_on_the_demo_and_print_what_is_shown(tmp_path):
     with Server(tmp_path, "--demo") as server:
         assert run_examples(server, "../README.md")
         assert sum(run_examples(server, name) for name in concepts)
-        # Last, as the sample file has a second table called "customers".
         for name in ("reference/api.md", "reference/protocols/graphql.md", "getting-started.md"):
             assert run_examples(server, name)
+        # Last, as the sample file has a second table called "customers".
+        assert run_examples(server, "how-to/ingest-with-datahub.md")
 
 
 def test_the_csv_guide_runs(tmp_path):

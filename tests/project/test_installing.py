@@ -1,5 +1,6 @@
 """Installed outside the checkout, with only its declared dependencies, Lakemark serves."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -49,7 +50,12 @@ def test_an_installed_copy_serves(tmp_path, source, package):
     options = ("--no-compile", "--disable-pip-version-check", "--constraint", ROOT / "constraints.txt")
     run(scripts / "pip", "install", *options, package(source))
     shutil.rmtree(source)
-    with Server(tmp_path / "home", command=(scripts / "lakemark", "serve")) as server:
-        server.write(described(dataset("orders")))
-        assert server.names("orders") == ["orders"]
-        assert ask(server, "query($urn: String!) { entityExists(urn: $urn) }", urn=dataset("orders"))
+    with Server(tmp_path / "home", "--demo", command=(scripts / "lakemark", "serve")) as server:
+        server.write(described(dataset("zebras")))
+        assert server.names("zebras") == ["zebras"]
+        home = server.get("/").text
+        assert "customer_360" in server.get("/ui/search", q="email").text
+        (static,) = set(re.findall(r'"(/ui/static/[^/]+)/', home))
+        for file in (ROOT / "src/lakemark/web/static").iterdir():
+            assert server.get(f"{static}/{file.name}").content == file.read_bytes(), file.name
+        assert ask(server, "query($urn: String!) { entityExists(urn: $urn) }", urn=dataset("zebras"))

@@ -83,7 +83,7 @@ def test_a_tag_s_name_can_have_a_colon_and_a_whole_name_is_preferred(site):
 
 
 def test_an_ancestor_s_name_finds_and_ranks_but_not_for_scripts(site):
-    site.write(described(OTHER, "Of the many kinds that there are, not those of sales"))
+    site.write(described(OTHER, "Of the many kinds that there are, " * 6 + "not those of sales"))
     for ancestor in (FOLDER, "urn:li:dataPlatform:bigquery"):
         site.write(named(ancestor, "sales"))
     assert (site.found("sales orders"), site.search("sales orders")["relaxed"]) == ([ORDERS, OTHER], None)

@@ -31,10 +31,24 @@ def test_writes_between_pages_neither_repeat_nor_hide_a_hit(site):
 
 
 def test_a_foreign_or_expired_cursor_is_refused(site):
-    site.write(*(described(dataset(f"table_{n}")) for n in range(5)))
+    site.write(*(described(dataset(f"table_{n}")) for n in range(250)))
     first = site.search("table", limit=1)["cursor"]
     assert site.get("/v1/search", q="other", cursor=first).status_code == 400
     assert site.get("/v1/search", q="table", cursor="nonsense").status_code == 400
-    second = site.search("table", limit=1, cursor=first)["cursor"]
+    second = site.search("table", limit=220, cursor=first)["cursor"]
     site.services.store.submit(lambda db: db.rows("UPDATE scrolls SET expires = 0")).result()
     assert site.get("/v1/search", q="table", cursor=second).status_code == 410
+
+
+@pytest.mark.parametrize("limit", [7, 20, 100, 150])
+def test_pages_go_on_past_the_hits_that_a_cursor_lists(lite, limit):
+    lite.write(*(described(dataset(f"table_{n:03}")) for n in range(430)))
+    assert lite.found("table", limit=limit) == [dataset(f"table_{n:03}") for n in range(430)]
+
+
+def test_the_first_pages_of_a_search_write_nothing(lite):
+    lite.write(*(described(dataset(f"table_{n:03}")) for n in range(430)))
+    page = lite.search("table")
+    for _ in range(9):
+        page = lite.search("table", cursor=page["cursor"])
+    assert (page["total"], page["hits"][-1]["name"], lite.sql("SELECT * FROM scrolls")) == (430, "table_199", [])

@@ -15,8 +15,11 @@ from typer import Argument, Option
 from lakemark.cli.client import DEFAULT_URL, AsJson, Exit, Url, connect
 from lakemark.cli.output import complain, counted, print_json, say
 from lakemark.cli.serve import Data, Database, KeyFile, Registries, Search
+from lakemark.model.codec import Json
 from lakemark.model.dumps import Summary
+from lakemark.model.errors import Invalid
 from lakemark.model.findings import Report
+from lakemark.model.retention import kinds_named, words_of
 from lakemark.server.settings import Settings
 
 
@@ -154,6 +157,10 @@ def purge(
     urn: Annotated[str | None, Argument(help="An entity to delete, and whose values to blank.")] = None,
     keep_current: Annotated[bool, Option("--keep-current", help="Keep the entity; blank only its past.")] = False,
     before: Annotated[str | None, Option(help="An ISO 8601 date or time: blank what was replaced before it.")] = None,
+    expire: Annotated[
+        list[str] | None, Option(help="With --before: remove older runs, profiles, usage, checks, operations, or all.")
+    ] = None,
+    keep_history: Annotated[bool, Option("--keep-history", help="With --expire: blank no other values.")] = False,
     yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
@@ -161,16 +168,37 @@ def purge(
     """Blank the values of one entity, or of history before a date, for good."""
     if (urn is None) == (before is None) or (keep_current and urn is None):
         raise typer.BadParameter("give either a URN, with or without --keep-current, or --before")
-    if urn is None:
+    body: Json = {"urn": urn, "keep_current": keep_current, "before": before}
+    if expire or keep_history:
+        kinds = _expiring(expire or [], before)
+        body |= {"expire": kinds, "keep_history": keep_history}
+        blanking = "" if keep_history else ", and blank every value that was replaced before then"
+        question = f"Remove the {', '.join(kinds)} from before {before}, other than the newest{blanking}"
+    elif urn is None:
         question = f"Blank every value that was replaced before {before}"
     else:
         question = f"Blank the past values of {urn}" if keep_current else f"Delete {urn} and blank all of its values"
     if not yes:
         typer.confirm(f"{question}? This cannot be undone.", abort=True, err=True)
     with _working("Purging"):
-        result = connect(url).api.post("/v1/purge", {"urn": urn, "keep_current": keep_current, "before": before})
+        result = connect(url).api.post("/v1/purge", body)
     if as_json:
         print_json(result)
-    else:
+        return
+    if not keep_history:
         whose = "History" if urn is None else "Its history"
         say(f"Blanked {counted(result['values'], 'value')}. {whose} now begins at revision {result['horizon']}.")
+    if expire:
+        say(f"Removed {counted(result['runs'], 'run')} and {counted(result['points'], 'point')}.")
+    elif urn is None:
+        say("Old runs, profiles, usage and check results were left. To remove them too, add --expire all.")
+
+
+def _expiring(values: list[str], before: str | None) -> list[str]:
+    try:
+        kinds = list(dict.fromkeys(kinds_named(words_of(values))))
+    except Invalid as error:
+        raise typer.BadParameter(str(error), param_hint="--expire") from None
+    if before is None or not kinds:
+        raise typer.BadParameter("--expire needs --before and a kind, and --keep-history needs --expire")
+    return kinds

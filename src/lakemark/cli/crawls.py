@@ -22,10 +22,10 @@ _UNITS = {"m": 60, "h": 3600, "d": 86_400}
 
 
 def crawl(
-    target: Annotated[str, typer.Argument(help="A registered catalog's name or URN, or a database's URL.")],
-    name: Annotated[str | None, typer.Option(help="With a URL: the catalog's name; by default the database's.")] = None,
-    instance: Annotated[str | None, typer.Option(help="The platform instance in a new catalog's URNs.")] = None,
-    env: Annotated[str, typer.Option(help="The environment in a new catalog's URNs.")] = "PROD",
+    target: Annotated[str, typer.Argument(help="A registered system's name or URN, or a database's URL.")],
+    name: Annotated[str | None, typer.Option(help="With a URL: the system's name; by default the database's.")] = None,
+    instance: Annotated[str | None, typer.Option(help="The platform instance in a new system's URNs.")] = None,
+    env: Annotated[str, typer.Option(help="The environment in a new system's URNs.")] = "PROD",
     confirm: Annotated[
         int | None, typer.Option(metavar="JOB", help="Delete just the tables that this job missed.")
     ] = None,

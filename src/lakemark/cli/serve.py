@@ -10,6 +10,8 @@ from rich.console import Console
 
 from lakemark.cli.client import DEFAULT_URL, AsJson, Url, connect
 from lakemark.cli.output import counted, print_json, say
+from lakemark.model.errors import Invalid
+from lakemark.model.retention import parse_ages
 from lakemark.server import logs
 from lakemark.server.settings import Settings
 
@@ -34,6 +36,9 @@ CrawlFolders = Annotated[
 CrawlAllow = Annotated[
     list[str] | None, _option("crawl-allow", "A host or network that may be crawled. Without any, all may be.")
 ]
+Retention = Annotated[
+    list[str] | None, _option("retention", "When runs and timeseries expire: 90d for all, or usage=1y for one kind.")
+]
 KeyFile = Annotated[Path | None, _option("key-file", "The keys that seal secrets; by default in --data.")]
 LogLevel = Annotated[Literal["debug", "info", "warning", "error"], _option("log-level", "debug logs every request.")]
 LogFormat = Annotated[Literal["auto", "json", "text"], _option("log-format", "auto is text on a terminal.")]
@@ -48,7 +53,12 @@ def _settings(
     kafka: str | None,
     kafka_options: list[str] | None,
     webhook_allow: list[str] | None,
+    retention: list[str] | None,
 ) -> Settings:
+    try:
+        ages = parse_ages(retention or ())
+    except Invalid as error:
+        raise typer.BadParameter(str(error), param_hint="--retention") from None
     return Settings(
         data,
         database=database or None,
@@ -60,6 +70,7 @@ def _settings(
         kafka=kafka or None,
         kafka_options=tuple(kafka_options or ()),
         webhook_allow=tuple(webhook_allow or ()),
+        retention=ages,
     )
 
 
@@ -79,6 +90,7 @@ def serve(
     webhook_allow: WebhookAllow = None,
     crawl_folder: CrawlFolders = None,
     crawl_allow: CrawlAllow = None,
+    retention: Retention = None,
     no_lead: Annotated[bool, _option("no-lead", "Leave indexing, loads, crawls and publishing to workers.")] = False,
     demo: Annotated[bool, _option("demo", "Fill an empty catalog with a small invented company.")] = False,
     auth: Annotated[bool, _option("auth", "Require logins, and enforce grants.")] = False,
@@ -103,7 +115,7 @@ def serve(
     from lakemark.server import processes
 
     logs.configure(log_level, log_format)
-    shared = _settings(data, database, search, registry, key_file, kafka, kafka_option, webhook_allow)
+    shared = _settings(data, database, search, registry, key_file, kafka, kafka_option, webhook_allow, retention)
     settings = replace(
         shared,
         host=host,
@@ -143,6 +155,7 @@ def worker(
     webhook_allow: WebhookAllow = None,
     crawl_folder: CrawlFolders = None,
     crawl_allow: CrawlAllow = None,
+    retention: Retention = None,
     log_level: LogLevel = "info",
     log_format: LogFormat = "auto",
 ) -> None:
@@ -150,7 +163,7 @@ def worker(
     from lakemark.server import processes
 
     logs.configure(log_level, log_format)
-    shared = _settings(data, database, search, registry, key_file, kafka, kafka_option, webhook_allow)
+    shared = _settings(data, database, search, registry, key_file, kafka, kafka_option, webhook_allow, retention)
     processes.work(replace(shared, crawl_folders=tuple(crawl_folder or ()), crawl_allow=tuple(crawl_allow or ())))
 
 

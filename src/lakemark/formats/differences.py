@@ -11,6 +11,7 @@ from lakemark.model.codec import Json
 from lakemark.model.column_types import type_key
 from lakemark.model.columns import COLUMN_ARRAYS, SCHEMA, SUSPECTED_RENAME, column_name, renamed
 from lakemark.model.errors import clip
+from lakemark.model.lineage import DETAILS as LINEAGE_DETAILS
 from lakemark.model.owner_roles import role_label
 from lakemark.model.placement import ALIASES
 from lakemark.model.propagation import BLOCKS
@@ -20,7 +21,7 @@ Verb = Literal["added", "dropped", "changed", "retyped", "renamed", "merged"]
 # Who wrote a value, and when, is said by the change itself.
 _STAMPS = frozenset({"created", "lastModified", "auditStamp", "attribution", "createdOn", "updatedOn", "hash"})
 _BOOKKEEPING = frozenset(
-    {"openLineageClock", "browsePaths", "browsePathsV2", "dataPlatformInstance", "crawlRecord", ALIASES}
+    {"openLineageClock", "browsePaths", "browsePathsV2", "dataPlatformInstance", "crawlRecord", "dbtRecord", ALIASES}
 )
 # The aspects that list other entities: what each entry is called, the array, and the field with the entry's URN.
 _LISTS: dict[str, list[tuple[str, str, str | None]]] = {
@@ -118,6 +119,8 @@ def _compare(aspect: str, old: Json, new: Json, renames: Mapping[str, str]) -> I
         yield from _changed_roles(aspect, _roles(old), _roles(new))
     yield from _lists(aspect, aspect, None, old, new)
     yield from _members(aspect, "column lineage", None, _column_edges(old), _column_edges(new))
+    if aspect == LINEAGE_DETAILS:
+        yield from _members(aspect, "indirect source", None, _indirect_sources(old), _indirect_sources(new))
     yield from _mapped(aspect, lambda _: "property", None, *(v.pop("customProperties", {}) for v in (old, new)))
     if aspect == "structuredProperties":
         yield from _mapped(aspect, lambda _: "property", None, _assigned(old), _assigned(new))
@@ -183,6 +186,10 @@ def _column_edges(value: Json) -> list[str]:
         for downstream in entry.get("downstreams", ())
         for upstream in entry.get("upstreams", ())
     ]
+
+
+def _indirect_sources(value: Json) -> list[str]:
+    return [_short(entry["upstream"]) for entry in value.pop("indirect", ())]
 
 
 def _members(aspect: str, subject: str, column: str | None, old: list[str], new: list[str]) -> Iterator[Difference]:

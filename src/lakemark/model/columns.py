@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 
 SCHEMA = "schemaMetadata"
 EDITS = "editableSchemaMetadata"
+# On a column: what a Gravitino client said of it that a schema field cannot hold.
+COLUMN_DETAILS = "columnDetails"
 # On a column that is taken for a dropped one under a new name, until a person says whether it is.
 SUSPECTED_RENAME = "suspectedRename"
 # The array of columns in each aspect that has one.

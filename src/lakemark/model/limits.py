@@ -103,3 +103,6 @@ SESSION_HOURS = 12
 SIGN_IN_MINUTES = 15
 # The longest life of a token of somebody who uses single sign-on, and how long mail goes by a sign-in's groups.
 SIGN_ON_DAYS = 30
+RETENTION_YEARS = 100
+# For how long retention leaves a change that a webhook or Kafka has yet to be sent.
+RETENTION_WAIT_DAYS = 7

@@ -94,6 +94,7 @@ class EntityType:
 class Registry:
     def __init__(self, extensions: Mapping[str, bytes] = {}) -> None:
         """`extensions` holds users' registry files, by the name that messages should call them."""
+        self.extensions = dict(extensions)
         self.schema = Schema({}, {})
         self.validator = Validator(self.schema)
         self.aspects: dict[str, AspectType] = {}

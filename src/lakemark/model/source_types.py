@@ -23,6 +23,19 @@ def guess(field: Json, members: list[Json]) -> DataType:
     """The nearest type to an ingested field's. `members` are the fields that are nested in it."""
     native = field["nativeDataType"]
     ((member, details),) = field["type"]["type"].items()
+    is_short = not members and len(native) < _CACHED_CHARS
+    return (_simple_guess(native, member) if is_short and not details else None) or _guess(
+        native, member, details, members
+    )
+
+
+@lru_cache(maxsize=2000)
+def _simple_guess(native: str, member: str) -> str | None:
+    """Most types are plain names, which can be shared."""
+    return found if isinstance(found := _guess(native, member, {}, []), str) else None
+
+
+def _guess(native: str, member: str, details: Json, members: list[Json]) -> DataType:
     class_ = member.rpartition(".")[2].removesuffix("Type")
     struct: Json | None = {"type": "struct", "fields": members} if members else None
     if struct is None and (found := _from_text(native, 0)) is not None:

@@ -323,4 +323,4 @@ def _is_blank(value: object) -> bool:
 
 def differs_only_in_stamps(aspect: AspectType, old: Json, new: Json) -> bool:
     shape = shape_of(aspect)
-    return aspect.name != SCHEMA and _contents(dict(shape.split(old, ()))) == _contents(dict(shape.split(new, ())))
+    return _contents(dict(shape.split(old, ()))) == _contents(dict(shape.split(new, ())))

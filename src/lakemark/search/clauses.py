@@ -79,10 +79,13 @@ def any_of(*parts: Clause) -> Clause:
     return kept[0] if len(kept) == 1 else Or(kept)
 
 
+def conditions(clause: Clause) -> tuple[Clause, ...]:
+    return clause.parts if isinstance(clause, And) else (clause,)
+
+
 def narrowed(clause: Clause, by: Clause) -> Clause:
     """Both, without those parts of the first that the second makes sure of."""
-    parts = clause.parts if isinstance(clause, And) else (clause,)
-    own = by.parts if isinstance(by, And) else (by,)
+    parts, own = conditions(clause), conditions(by)
     # Comparing takes the product of their sizes, which a long query would feel.
     if _size(by) <= _MOST_COMPARED:
         parts = tuple(part for part in parts if _size(part) > _MOST_COMPARED or not _implies(by, part))
@@ -141,3 +144,5 @@ class Plan(Struct, frozen=True):
     weights: tuple[Weight, ...] = ()
     # The hits that match each of these are counted.
     counted: tuple[Clause, ...] = ()
+    # Hits must match this too. It is the same object in many plans, so an engine can keep what it learns of it.
+    guard: Clause = EVERYTHING

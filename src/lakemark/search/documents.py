@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from lakemark.model import urns
 from lakemark.model.codec import Json
-from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA, column_name
+from lakemark.model.columns import COLUMN_ARRAYS, SCHEMA, column_name
 from lakemark.model.placement import INSTANCE
 from lakemark.model.records import Node, State
 from lakemark.model.registry import Registry
@@ -36,10 +36,10 @@ from lakemark.search.fields import (
 )
 
 # Raise this when documents change shape: every index then rebuilds itself.
-FORMAT = 7
-# A change to one of these, or to a table's place in the tree, changes its columns' documents.
-COLUMN_SOURCES = frozenset({SCHEMA, EDITS, INSTANCE, "domains"})
+FORMAT = 8
 KEYWORD_CHARS = 1000
+# With more columns than this, a table's document is so costly to build that it holds their labels' times only roughly.
+WIDE_TABLE = 1000
 # By its role, the keyword of a twin and of its columns.
 IS_TWIN = {role: f"twinRole={role}" for role in Role}
 # For a dbt twin: the containers and the system that its own values put it in.
@@ -58,6 +58,7 @@ IS_ASSET, IS_INCIDENTAL = "rank=asset", "rank=incidental"
 IS_UNDECLARED = "rank=undeclared"
 _INCIDENTAL_KINDS = ("assertion", "query", "incident")
 _HASH = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}-[0-9a-f]{4}-")
+_URN_PREFIX = re.compile(r"urn:li:\w+:")
 _DESCRIPTIONS = ("description", "editedDescription", "definition")
 _COLUMN_PATHS, _COLUMN_TEXTS = "fieldPaths", ("fieldPaths", "fieldDescriptions", "editedFieldDescriptions")
 
@@ -90,6 +91,16 @@ class Document(Struct, omit_defaults=True, gc=False):
 
 def keyword(field: str, value: str) -> str:
     return f"{field}={value[:KEYWORD_CHARS]}"
+
+
+def reached_by(tag: int) -> str:
+    """The keyword of what has a tag through lineage alone."""
+    return f"reachedBy={tag}"
+
+
+def rough_time(millis: float) -> float:
+    """Rounded up to a minute, so that a filter for what is later than a time misses nothing."""
+    return -(-millis // 60_000) * 60_000
 
 
 def literal_name(name: str) -> str:
@@ -137,6 +148,9 @@ class Documents:
         rank = _rank(class_, length, node.id)
         document = Document(node.id, rank, node.urn, sort_name, above, [*exact], keywords, {KIND: node.kind}, [*name])
         self._add_aspects(document, aspects)
+        if len(aspects.get(SCHEMA, {}).get("fields", ())) > WIDE_TABLE:
+            times = self.fields.of_columns & document.numbers.keys()
+            document.numbers |= {name: rough_time(document.numbers[name]) for name in times}
         _add_stems(document, node, is_asset=class_ == _ASSET_CLASS)
         if node.kind in names.NAMED_KINDS:
             document.called = names.called(node, aspects)
@@ -169,7 +183,7 @@ class Documents:
             *_twin_keywords(owner, aspects),
             *(keyword(name, value) for name in _INHERITED_FACETS for value in facets.get(name, ())),
         ]
-        context = [*indexed(owner.name), *indexed(urns.short_name(owner.urn))]
+        context = _context(owner)
         hidden = not owner.is_present
         for column in columns:
             if not column.exists:
@@ -243,6 +257,12 @@ def with_twins(own: Document, combined: Document) -> Document:
     return combined
 
 
+def _context(table: Node) -> list[str]:
+    """Every column repeats this, so it leaves out the words that all URNs have, and a name that the URN has too."""
+    lines = list(indexed(_URN_PREFIX.sub("", urns.short_name(table.urn))))
+    return lines + [line for line in indexed(table.name) if not any(f" {line} " in f" {one} " for one in lines)]
+
+
 def _twin_keywords(node: Node, aspects: Mapping[str, Json]) -> list[str]:
     if (role := role_of(node)) is not Role.DBT:
         return [IS_TWIN[role]] if role else []
@@ -254,7 +274,7 @@ def _twin_keywords(node: Node, aspects: Mapping[str, Json]) -> list[str]:
 
 def _add_stems(document: Document, node: Node, is_asset: bool) -> None:
     """A dataset that no source has named is called by its whole path."""
-    in_urn = urns.short_name(node.urn) if node.kind == "dataset" else ""
+    in_urn = urns.label(node.urn) if node.kind == "dataset" else ""
     own = (node.name.rpartition(".")[2] if node.name == in_urn else "") or node.name
     name, worded = " ".join(words(own[:KEYWORD_CHARS])), document.worded
     descriptions = [line for field in _DESCRIPTIONS for line in worded.get(field, ())]

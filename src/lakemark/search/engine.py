@@ -44,7 +44,7 @@ Searcher = Callable[[Plan, int | None], Hits]
 
 
 class Revised(Struct):
-    """What some entities, and the columns of those that are `tables`, were at a revision."""
+    """What some entities or single columns, and all the columns of some tables, were at a revision."""
 
     revision: int
     entities: list[int]
@@ -60,9 +60,7 @@ class Rebuild(Struct, frozen=True):
     failure: str | None = None
 
 
-class Index(Protocol):
-    """One generation of the index. One thread writes to it, and any may search."""
-
+class IndexWriter(Protocol):
     position: Position
 
     def write(self, revised: Revised, replace: bool) -> None:
@@ -70,6 +68,10 @@ class Index(Protocol):
 
     def commit(self, position: Position) -> None:
         """Make the changes durable and visible. A search never meets an entity between its removal and its return."""
+
+
+class Index(IndexWriter, Protocol):
+    """One generation of the index. One thread writes to it, and any may search."""
 
     def search(self, plan: Plan, limit: int | None) -> Hits:
         """The first hits, or with no limit all of them."""

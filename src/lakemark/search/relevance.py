@@ -9,6 +9,7 @@ import math
 import re
 import zlib
 from bisect import bisect
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -85,20 +86,24 @@ def scored_stems(
     _count(own, [name], _NAME)
     _count(own, path, _PATH)
     own |= dict.fromkeys({part for word in name.split() for part in _parts(word)} - own.keys(), 1)
-    added: dict[str, float] = {}
-    in_columns = _count(added, columns, _COLUMNS)
+    added, share = _counted(columns, _COLUMNS)
     levelled = [one + _level(0, count) for one, count in own.items()]
-    by_columns = [one + _level(own.get(one, 0), count) for one, count in added.items()]
-    return " ".join([*described, *levelled]), " ".join([*in_columns, *by_columns])
+    by_columns = [one + _level(own.get(one, 0), count * share) for one, count in added.items()]
+    return " ".join([*described, *levelled]), " ".join([*added, *by_columns])
 
 
 def _count(counts: dict[str, float], texts: Iterable[str], part: tuple[float, int]) -> list[str]:
     """Adds to the counts, and gives the stems."""
-    stems = list(map(stem, " ".join(texts).split()))
-    share = part[0] / (1 - _B + _B * len(stems) / part[1])
-    for one in stems:
-        counts[one] = counts.get(one, 0) + share
-    return list(dict.fromkeys(stems))
+    found, share = _counted(texts, part)
+    for one, count in found.items():
+        counts[one] = counts.get(one, 0) + count * share
+    return list(found)
+
+
+def _counted(texts: Iterable[str], part: tuple[float, int]) -> tuple[Counter[str], float]:
+    """How often each stem occurs, and how much each occurrence counts."""
+    every = " ".join(texts).split()
+    return Counter(map(stem, every)), part[0] / (1 - _B + _B * len(every) / part[1])
 
 
 def _saturated(count: float) -> float:

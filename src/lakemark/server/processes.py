@@ -1,7 +1,6 @@
 """Running until a signal says stop."""
 
 import asyncio
-import gc
 import logging
 import resource
 import signal
@@ -24,10 +23,10 @@ from lakemark.api.native import NATIVE
 from lakemark.api.odf import ODF
 from lakemark.api.openlineage import OPENLINEAGE
 from lakemark.api.truedat import TRUEDAT
+from lakemark.jobs.memory import limit_arenas, tune_collector
 from lakemark.model import limits
 from lakemark.model.errors import SetupError
 from lakemark.server import demo
-from lakemark.server.memory import limit_arenas
 from lakemark.server.metrics import Metrics
 from lakemark.server.services import Services, open_services
 from lakemark.server.settings import Settings
@@ -107,9 +106,7 @@ async def _serve(settings: Settings, address: str, services: Services) -> None:
         await demo.fill(services.catalog)
     gateway = build_gateway(services)
     server = http_server(gateway, address, settings.port, settings.tls_cert, settings.tls_key)
-    # What exists now lasts as long as the process, and a batch makes many objects but few cycles.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    tune_collector()
     serving = asyncio.create_task(server.serve())
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     scheme = "https" if settings.tls_cert else "http"

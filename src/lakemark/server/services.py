@@ -19,6 +19,7 @@ from lakemark.jobs.followers.webhooks import webhook_jobs
 from lakemark.jobs.freshness import FreshnessJudge
 from lakemark.jobs.housekeeping import HeadWatcher, KeyWatcher, Sweeper
 from lakemark.jobs.kafka import kafka_jobs
+from lakemark.jobs.retention import Retention
 from lakemark.jobs.runner import BackgroundLoop
 from lakemark.jobs.tasks.queue import task_loops
 from lakemark.model.errors import KeyUnavailable, SetupError
@@ -70,6 +71,8 @@ def open_services(settings: Settings, owns_index: bool = True) -> Iterator[Servi
         catalog = Catalog(store, index, keys, uploads, settings.webhook_allow, logins, connections, mode)
         jobs += [Notifier(store, catalog.channels), MessageCourier(store, catalog.channels)]
         jobs += webhook_jobs(store, catalog)
+        if settings.retention:
+            jobs.append(Retention(store, settings.retention))
         if settings.kafka:
             jobs += kafka_jobs(store, catalog, settings.kafka, _kafka_options(settings))
         if settings.search:

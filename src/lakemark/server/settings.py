@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class Settings:
     crawl_folders: tuple[Path, ...] = ()
     # If any, the only hosts and networks that crawls may connect to.
     crawl_allow: tuple[str, ...] = ()
+    # By kind, the age at which runs and points expire, in milliseconds.
+    retention: Mapping[str, int] = field(default_factory=dict)
     # Whether it stands for the jobs that have one leader at a time.
     lead: bool = True
     demo: bool = False

@@ -20,6 +20,7 @@ from lakemark.store.backup import format_of
 from lakemark.store.checks import check_store
 from lakemark.store.database import Connection, Damaged, Database
 from lakemark.store.migrate import FORMATS, database_at
+from lakemark.store.sqlite import Sqlite
 from lakemark.store.store import Store
 
 
@@ -31,7 +32,7 @@ def verify(settings: Settings) -> Report:
         report.add("file", f"the database cannot be read: {error}")
     except Unavailable as error:
         # A server that is down says nothing about its data, but a file that will not open does.
-        if isinstance(error, EngineFailure) or not (database.in_process or isinstance(error, Damaged)):
+        if isinstance(error, EngineFailure) or not (isinstance(database, Sqlite) or isinstance(error, Damaged)):
             raise
         report.add("file", str(error))
     except OSError as error:

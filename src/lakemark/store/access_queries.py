@@ -1,14 +1,19 @@
 """The metadata that bears on access: who owns what, what carries a tag, and what a query or a run is about."""
 
-from collections.abc import Collection, Sequence
+from array import array
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from lakemark.model.records import EdgeKind, State
 from lakemark.model.twins import COPY
 from lakemark.store.database import Connection
+from lakemark.store.nodes import existing_of_kind
 from lakemark.store.tables import EXISTING_SQL, PRESENT_SQL, TWIN_SEGMENTS_SQL
 
 DEFAULT_METALAKE_ID = 1
+_PLACES_AT_ONCE = 5000
+# An owner's role is named by an edge of the same aspect.
+_OWNS = f"e.aspect = 'ownership' AND e.relationship IN ('OwnedBy', '{COPY}OwnedBy')"
 
 
 def _sources(db: Connection, target: int, kind: EdgeKind, deleted_too: bool) -> set[int]:
@@ -44,10 +49,18 @@ def confidential(db: Connection) -> set[int]:
 
 
 def owned_by(db: Connection, owners: Collection[str]) -> set[int]:
-    # An owner's role is named by an edge of the same aspect.
-    owns = f"e.aspect = 'ownership' AND e.relationship IN ('OwnedBy', '{COPY}OwnedBy')"
-    source = f"nodes o CROSS JOIN edges e WHERE o.urn IN ?list AND e.target = o.id AND {owns}"
+    source = f"nodes o CROSS JOIN edges e WHERE o.urn IN ?list AND e.target = o.id AND {_OWNS}"
     return {row[0] for row in db.many("e.source", source, list(owners))}
+
+
+def owned_among(db: Connection, owners: Collection[str], ids: Collection[int]) -> set[int]:
+    source = f"edges e CROSS JOIN nodes o WHERE e.source IN ?list AND o.id = e.target + 0 AND {_OWNS}"
+    return {id_ for id_, owner in db.many("e.source, o.urn", source, list(ids)) if owner in owners}
+
+
+def owners_changed(db: Connection, after: int) -> set[int]:
+    """The nodes whose `ownership` has changed since a revision."""
+    return {row[0] for row in db.many("node", "changes WHERE revision > ? AND aspect || '' = 'ownership'", after)}
 
 
 def any_owned_or_confidential(db: Connection, nodes: Collection[int]) -> bool:
@@ -111,8 +124,30 @@ def former_urns(db: Connection, ids: Collection[int]) -> list[tuple[int, str]]:
     return db.rows("SELECT DISTINCT id, urn FROM past_nodes WHERE id IN ?list", list(ids)) if ids else []
 
 
-def places_of_kind(db: Connection, kind: str) -> Sequence[Sequence[Any]]:
-    """(id, parent, kind) for those that exist, oldest first."""
-    which = "kind = 'schemaField'" if kind == "schemaField" else "kind <> 'schemaField'"
-    rows = db.many("id, parent, kind", f"nodes WHERE kind = ? AND {which} AND state IN {EXISTING_SQL}", kind)
-    return sorted(rows, key=lambda row: row[0])
+def places_of_kind(db: Connection, kind: str) -> Iterator[Sequence[Sequence[Any]]]:
+    """In pages, oldest first: (id, parent, kind) for those that exist."""
+    ids = array("q", sorted(row[0] for row in db.many("id", f"nodes WHERE {existing_of_kind(kind)}", kind)))
+    for start in range(0, len(ids), _PLACES_AT_ONCE):
+        yield sorted(places(db, ids[start : start + _PLACES_AT_ONCE]), key=lambda row: row[0])
+
+
+def places_among(db: Connection, kind: str, ids: Collection[int]) -> Sequence[Sequence[Any]]:
+    """(id, parent, kind) for those of the nodes that exist and are of a type."""
+    source = f"nodes WHERE id IN ?list AND kind || '' = ? AND state IN {EXISTING_SQL}"
+    return db.many("id, parent, kind", source, list(ids), kind)
+
+
+def count_by_parent(db: Connection, kind: str) -> dict[int, int]:
+    """0 stands for having no parent."""
+    children = f"nodes WHERE {existing_of_kind(kind)}"
+    counts = f"(SELECT coalesce(parent, 0) AS up, count(*) AS n FROM {children} GROUP BY 1) AS counts"
+    return {row[0]: row[1] for row in db.many("up, n", counts, kind)}
+
+
+def page_of_kind(
+    db: Connection, kind: str, parents: Collection[int], also: list[int], but: list[int], start: int, count: int
+) -> list[int]:
+    """Oldest first, the ids of some parents' children of a type, with some others and without some."""
+    chosen = "(coalesce(parent, 0) IN ?list AND NOT (id + 0 IN ?list) OR id + 0 IN ?list)"
+    sql = f"SELECT id FROM nodes WHERE {existing_of_kind(kind)} AND {chosen} ORDER BY id LIMIT ? OFFSET ?"
+    return db.column(sql, kind, list(parents), but, also, count, start)

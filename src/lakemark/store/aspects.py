@@ -6,7 +6,7 @@ from collections.abc import Collection
 from lakemark.model.errors import Expired, clip
 from lakemark.model.records import Aspect, Change
 from lakemark.store.database import Connection, Row
-from lakemark.store.log import SIZE
+from lakemark.store.log import SIZE, changes_of
 from lakemark.store.tables import CHANGE_COLUMNS, prefixed
 
 _CHANGE = prefixed("c", CHANGE_COLUMNS)
@@ -29,19 +29,20 @@ def of_nodes(
         return found
     only, params = ("", []) if names is None else (" AND a.aspect IN ?list", [list(names)])
     if at is None:
-        rows = db.rows(_CURRENT + only, list(nodes), *params)
+        held = list(map(_aspect, db.rows(_CURRENT + only, list(nodes), *params)))
     else:
         # Version 0 marks deletions and timeseries points.
         rows = db.rows(
-            f"SELECT {_CHANGE}, c.time, c.actor, NULL, NULL FROM changes c WHERE c.version > 0 AND c.revision IN"
+            f"SELECT {_CHANGE} FROM changes c WHERE c.version > 0 AND c.revision IN"
             f" (SELECT max(a.revision) FROM changes a WHERE a.node IN ?list{only} AND a.revision <= ?"
             " GROUP BY a.node, a.aspect)",
             list(nodes),
             *params,
             at,
         )
-    for row in rows:
-        found[row[1]][row[3]] = _aspect(row)
+        held = [Aspect(_kept(change), change.time, change.actor) for change in changes_of(db, rows)]
+    for aspect in held:
+        found[aspect.change.node][aspect.change.aspect] = aspect
     return found
 
 
@@ -98,7 +99,9 @@ def version(db: Connection, current: Aspect, number: int) -> Aspect | None:
         current.change.aspect,
         number,
     )
-    return Aspect(_kept(Change(*rows[0])), current.created_time, current.created_actor)
+    if not rows:
+        raise Expired(f"version {number} of {current.change.aspect} of {clip(current.change.urn)} has expired")
+    return Aspect(_kept(changes_of(db, rows)[0]), current.created_time, current.created_actor)
 
 
 def holders(db: Connection, name: str) -> list[int]:

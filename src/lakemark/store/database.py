@@ -8,13 +8,14 @@ any size takes one statement:
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from lakemark.model.errors import LakemarkError, Unavailable
 from lakemark.store.tables import SqlTable
 
+T = TypeVar("T")
 Row = tuple[Any, ...]
 
 
@@ -22,11 +23,17 @@ class Damaged(Unavailable):
     """The database answers, but its files or tables are not as Lakemark left them. No request is to blame."""
 
 
+class NeedsThread(Exception):
+    """Raised by a read on the event loop that has found much to do. It is run again on a thread."""
+
+
 class Connection(ABC):
     """Belongs to one thread. Failures of the database are raised as `Unavailable`."""
 
     # Whether the open transaction is a write.
     writing = False
+    # Whether the open read is on the event loop, which other requests are waiting for.
+    is_on_loop = False
     # For what is worked out from this database, and checked against it before use. Its connections share it.
     memo: dict[Any, Any]
 
@@ -110,14 +117,26 @@ class Locks(ABC):
     def close(self) -> None: ...
 
 
+class LoopReader(ABC):
+    """Runs reads by key on the event loop, as handing one to a thread would cost more than doing it."""
+
+    @abstractmethod
+    async def read(self, read: Callable[[Connection], T], is_one_statement: bool) -> T:
+        """One statement is a snapshot by itself, and so needs no transaction."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
 class Database(ABC):
-    # Whether a read by key is so quick that handing it to a thread would cost more than doing it.
-    in_process: bool
     # The root of the driver's errors, of which connections translate only those that a running catalog can meet.
     fault: type[Exception]
 
     @abstractmethod
     def connect(self) -> Connection: ...
+
+    @abstractmethod
+    def loop_reader(self, memo: dict[Any, Any]) -> LoopReader: ...
 
     @abstractmethod
     def locks(self, holder: str) -> Locks: ...

@@ -1,21 +1,23 @@
 """Reading the change log, which is also every aspect's history.
 
 A value can be megabytes long. So a read first takes the sizes of the rows that it wants, and then one page of them.
+A value that was replaced may be stored as a delta, so all that reads such values goes through `changes_of`.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from lakemark.model import limits
-from lakemark.model.records import Change, Transition
-from lakemark.store.database import Connection, Row
+from lakemark.model.records import BLANK, Change, Transition
+from lakemark.store import deltas
+from lakemark.store.database import Connection, Damaged, Row
 from lakemark.store.tables import CHANGE_COLUMNS, prefixed
 
 _WITH_PREVIOUS = "FROM changes c LEFT JOIN changes p ON p.revision = c.previous"
 _WITH_BEFORE = f"SELECT {prefixed('c', CHANGE_COLUMNS)}, p.value {_WITH_PREVIOUS}"
 # The bytes of the change `c`. Neither database reads a value to tell its length.
-SIZE = "length(c.urn) + coalesce(length(c.system), 0) + coalesce(length(c.value), 0)"
-_SIZES = f"SELECT c.revision, {SIZE} + coalesce(length(p.value), 0) {_WITH_PREVIOUS}"
+SIZE = "length(c.urn) + coalesce(length(c.system), 0) + coalesce(c.whole_size, length(c.value), 0)"
+_SIZES = f"SELECT c.revision, {SIZE} + coalesce(p.whole_size, length(p.value), 0) {_WITH_PREVIOUS}"
 _HISTORY_CHANGES = 2000
 
 
@@ -52,7 +54,35 @@ def revision_at(db: Connection, time: int) -> int:
 
 def by_revisions(db: Connection, revisions: Collection[int]) -> dict[int, Change]:
     rows = db.rows(f"SELECT {CHANGE_COLUMNS} FROM changes WHERE revision IN ?list", list(revisions))
-    return {row[0]: Change(*row) for row in rows}
+    return {change.revision: change for change in changes_of(db, rows)}
+
+
+def changes_of(db: Connection, rows: Iterable[Sequence[Any]]) -> list[Change]:
+    """From rows of `CHANGE_COLUMNS`, with whole values."""
+    changes = [Change(*row) for row in rows]
+    if any(deltas.is_delta(change.value) for change in changes):
+        whole = _whole_values(db, {change.revision: change.value for change in changes})
+        for change in changes:
+            change.value = whole[change.revision]
+    return changes
+
+
+def _whole_values(db: Connection, stored: dict[int, bytes | None]) -> dict[int, bytes | None]:
+    """By revision. The newest come first, as they are the bases of the others."""
+    found = dict(stored)
+    for revision in sorted(stored, reverse=True):
+        chain, base, value = [], revision, stored[revision]
+        while value and deltas.is_delta(value):
+            chain.append(value)
+            if deltas.base_of(value) <= base:
+                raise Damaged(f"the value of revision {base} is a delta from no later one")
+            base = deltas.base_of(value)
+            value = found[base] if base in found else db.value("SELECT value FROM changes WHERE revision = ?", base)
+        for delta in reversed(chain):
+            # Outside a snapshot, a purge can have come in between.
+            value = deltas.apply(delta, value) if value else BLANK
+        found[revision] = value
+    return found
 
 
 def after(db: Connection, revision: int, limit: int) -> list[Transition]:
@@ -60,12 +90,12 @@ def after(db: Connection, revision: int, limit: int) -> list[Transition]:
     sizes = db.rows(f"{_SIZES} WHERE c.revision > ? ORDER BY c.revision LIMIT ?", revision, limit)
     last = next(pages(sizes), [revision])[-1]
     rows = db.rows(f"{_WITH_BEFORE} WHERE c.revision > ? AND c.revision <= ? ORDER BY c.revision", revision, last)
-    return _transitions(rows)
+    return _transitions(db, rows)
 
 
 def touched(db: Connection, first: int, last: int) -> Sequence[Sequence[Any]]:
-    """The node and aspect of each change in a range."""
-    return db.many("node, aspect", "changes WHERE revision >= ? AND revision <= ?", first, last)
+    """The revision, node, aspect and version of each change in a range."""
+    return db.many("revision, node, aspect, version", "changes WHERE revision >= ? AND revision <= ?", first, last)
 
 
 def history(db: Connection, node: int, aspects: Collection[str], after: int = 0) -> list[Transition]:
@@ -83,16 +113,29 @@ def of_aspect(db: Connection, aspect: str, after: int) -> Iterator[list[Transiti
         after = page[-1].change.revision
 
 
+def transitions(db: Connection, revisions: list[int]) -> Iterator[list[Transition]]:
+    """In pages, oldest first."""
+    for page in pages(
+        db.rows(f"{_SIZES} WHERE c.revision IN ?list ORDER BY c.revision", revisions) if revisions else ()
+    ):
+        yield _first_page(db, page, "ASC")
+
+
 def _first_page(db: Connection, revisions: list[int], order: str) -> list[Transition]:
     if not revisions:
         return []
     chosen = f"WHERE c.revision IN ?list ORDER BY c.revision {order}"
     page = next(pages(db.rows(f"{_SIZES} {chosen}", revisions)))
-    return _transitions(db.rows(f"{_WITH_BEFORE} {chosen}", page))
+    return _transitions(db, db.rows(f"{_WITH_BEFORE} {chosen}", page))
 
 
-def _transitions(rows: list[Row]) -> list[Transition]:
-    return [Transition(Change(*row[:-1]), row[-1] or None) for row in rows]
+def _transitions(db: Connection, rows: list[Row]) -> list[Transition]:
+    changes = [Change(*row[:-1]) for row in rows]
+    stored = {change.previous or 0: row[-1] for change, row in zip(changes, rows, strict=True)}
+    whole = _whole_values(db, stored | {change.revision: change.value for change in changes})
+    for change in changes:
+        change.value = whole[change.revision]
+    return [Transition(change, whole[change.previous or 0] or None) for change in changes]
 
 
 def before(

@@ -214,10 +214,14 @@ def ids_after(db: Connection, id_: int, limit: int) -> list[int]:
     return db.column(f"SELECT id FROM nodes WHERE id > ? AND NOT {_COLUMN} ORDER BY id LIMIT ?", id_, limit)
 
 
+def existing_of_kind(kind: str) -> str:
+    """A condition whose one parameter is the type."""
+    return f"kind = ? AND {_COLUMN if kind == 'schemaField' else _NOT_COLUMN} AND state IN {EXISTING_SQL}"
+
+
 def urns_of_kind(db: Connection, kind: str, start: int, count: int) -> tuple[list[str], int]:
     """A page of the entities of a type, oldest first, and their number. Soft-deleted ones count."""
-    which = _COLUMN if kind == "schemaField" else _NOT_COLUMN
-    where = f"FROM nodes WHERE kind = ? AND {which} AND state IN {EXISTING_SQL}"
+    where = f"FROM nodes WHERE {existing_of_kind(kind)}"
     page = db.column(f"SELECT urn {where} ORDER BY id LIMIT ? OFFSET ?", kind, count, start)
     return page, db.value(f"SELECT count(*) {where}", kind)
 

@@ -12,7 +12,7 @@ import psycopg
 
 from lakemark.model import codec
 from lakemark.model.errors import Unavailable
-from lakemark.store.database import Connection, Database, Locks, Row
+from lakemark.store.database import Connection, Database, Locks, LoopReader, Row
 from lakemark.store.postgres_server import PostgresServer, as_our_errors
 from lakemark.store.tables import SqlTable
 
@@ -42,6 +42,13 @@ _READ_ONLY = "the database is read-only, as a standby is, or the old primary aft
 _READ_ONLY_SECONDS = 1.0
 
 
+def for_psycopg(sql: str, params: Sequence[Any]) -> tuple[str, Sequence[Any]]:
+    statement, pairs_at = _translate(sql)
+    if pairs_at is None:
+        return statement, params
+    return statement, [codec.encode(p).decode() if at == pairs_at else p for at, p in enumerate(params)]
+
+
 @lru_cache(maxsize=512)
 def _translate(sql: str) -> tuple[str, int | None]:
     """The statement for psycopg, and the position of its `?pairs` parameter."""
@@ -57,10 +64,8 @@ class PostgresConnection(Connection):
         self._stays_until = 0.0
 
     def rows(self, sql: str, *params: Any) -> list[Row]:
-        statement, pairs_at = _translate(sql)
-        values = [codec.encode(p).decode() if at == pairs_at else p for at, p in enumerate(params)]
         with as_our_errors():
-            cursor = self._db.execute(statement, values, binary=True)
+            cursor = self._db.execute(*for_psycopg(sql, params), binary=True)
             return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
 
     def stream(self, sql: str) -> Iterator[Row]:
@@ -89,6 +94,7 @@ class PostgresConnection(Connection):
             if self._begin(write) or (not write and time.monotonic() < self._stays_until):
                 return
         self._db.close()
+        self._server.moves += 1
         self._db = self._open()
         if not self._begin(write):
             self._stays_until = time.monotonic() + _READ_ONLY_SECONDS
@@ -109,8 +115,11 @@ class PostgresConnection(Connection):
             cursor.nextset()
             return not cursor.fetchall()[0][0]
 
+    def _connect(self) -> "psycopg.Connection[Row]":
+        return self._server.connect()
+
     def _open(self) -> "psycopg.Connection[Row]":
-        db = self._server.connect()
+        db = self._connect()
         with as_our_errors():
             db.execute(_SESSION, prepare=False)
         return db
@@ -145,7 +154,6 @@ class SessionLocks(Locks):
 
 
 class Postgres(Database):
-    in_process = False
     fault = psycopg.Error
 
     def __init__(self, url: str) -> None:
@@ -158,6 +166,11 @@ class Postgres(Database):
             self.server.require_own_sessions()
             self._is_checked = True
         return PostgresConnection(self.server)
+
+    def loop_reader(self, memo: dict[Any, Any]) -> LoopReader:
+        from lakemark.store.postgres_loop import LoopPool
+
+        return LoopPool(self.server, memo)
 
     def locks(self, holder: str) -> Locks:
         return SessionLocks(self.server, holder)

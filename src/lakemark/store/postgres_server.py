@@ -78,10 +78,14 @@ class PostgresServer:
         # Of several hosts, libpq would take the first that answers, even a standby.
         primary = {"target_session_attrs": "read-write"} if len(hosts) > 1 else {}
         self._settings: dict[str, Any] = {**_DEFAULTS, **primary, **given}
+        # How often a connection was found lost or read-only. The others then check whether they were left behind.
+        self.moves = 0
 
-    def connect(self, autocommit: bool = True) -> "psycopg.Connection[Row]":
+    def connect(
+        self, autocommit: bool = True, kind: "type[psycopg.Connection[Row]]" = psycopg.Connection
+    ) -> "psycopg.Connection[Row]":
         try:
-            return psycopg.connect(autocommit=autocommit, **self._settings)
+            return kind.connect(autocommit=autocommit, **self._settings)
         except psycopg.Error as error:
             raise Unavailable(f"the database failed: {' '.join(str(error).split())}") from error
 

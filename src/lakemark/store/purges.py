@@ -35,7 +35,7 @@ def require_kept(db: Connection, at: int, urn: str | None = None) -> None:
 
 def _blank_replaced_by(db: Connection, condition: str, *params: object) -> int:
     sql = (
-        "UPDATE changes SET value = ?, system = NULL"
+        "UPDATE changes SET value = ?, system = NULL, whole_size = NULL"
         f" WHERE revision IN (SELECT previous FROM changes WHERE {condition}) AND length(value) > 0 RETURNING 1"
     )
     return len(db.rows(sql, BLANK, *params))

@@ -31,10 +31,17 @@ class GrantRow(NamedTuple):
     effect: Effect
 
 
-def epoch(db: Connection) -> int:
-    """Changes whenever anybody's rights may have."""
-    value: int = db.value("SELECT value FROM access_epoch")
-    return value
+class Stamp(NamedTuple):
+    # Changes whenever anybody's rights may have, other than by a change of owner.
+    epoch: int
+    # Of the newest change.
+    revision: int
+    time: int | None
+
+
+def stamp(db: Connection) -> Stamp:
+    newest = "LEFT JOIN changes c ON c.revision = (SELECT max(revision) FROM changes)"
+    return Stamp(*db.rows(f"SELECT e.value, coalesce(c.revision, 0), c.time FROM access_epoch e {newest}")[0])
 
 
 def new_epoch(db: Connection) -> None:

@@ -71,7 +71,7 @@ def overtaken(db: Connection, run: str, nodes: Collection[int]) -> list[Change]:
         run,
         TAG_PROPAGATION,
     )
-    return [Change(*row) for row in rows]
+    return log.changes_of(db, rows)
 
 
 def first_actor(db: Connection, run: str) -> str | None:

@@ -19,6 +19,7 @@ class Slice(NamedTuple):
     ids: list[int]
     total: int
     revision: int
+    seconds_left: float
 
 
 def create(db: Connection, owner: str, ids: Sequence[int], revision: int, seconds: float) -> str:
@@ -50,7 +51,7 @@ def _make_room(db: Connection, owner: str) -> None:
 
 
 def read(db: Connection, owner: str, token: str, start: int, count: int) -> Slice:
-    sql = "SELECT total, revision FROM scrolls WHERE token = ? AND owner = ? AND expires > ?"
+    sql = "SELECT total, revision, expires FROM scrolls WHERE token = ? AND owner = ? AND expires > ?"
     found = db.rows(sql, token, owner, now_millis())
     if not found:
         raise Expired("the cursor has expired; start the search again")
@@ -58,7 +59,8 @@ def read(db: Connection, owner: str, token: str, start: int, count: int) -> Slic
     sql = "SELECT ids FROM scroll_pages WHERE scroll = ? AND start >= ? AND start < ? ORDER BY start"
     packed = b"".join(db.column(sql, token, first, start + count))
     ids = struct.unpack(f"<{len(packed) // 8}q", packed)
-    return Slice(list(ids[start - first : start - first + count]), *found[0])
+    total, revision, expires = found[0]
+    return Slice(list(ids[start - first : start - first + count]), total, revision, (expires - now_millis()) / 1000)
 
 
 def advance(db: Connection, owner: str, token: str, size: int | None = None) -> tuple[int, int]:

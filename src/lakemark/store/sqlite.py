@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, count
@@ -11,7 +11,7 @@ from typing import Any
 
 from lakemark.model import codec
 from lakemark.model.errors import SetupError, Unavailable
-from lakemark.store.database import Connection, Damaged, Database, Locks, Row
+from lakemark.store.database import Connection, Damaged, Database, Locks, LoopReader, Row, T
 from lakemark.store.file_locks import FileLocks, holder_of
 from lakemark.store.tables import SqlTable
 
@@ -58,7 +58,7 @@ def our_error(error: sqlite3.DatabaseError) -> Exception:
 class SqliteConnection(Connection):
     def __init__(self, address: str) -> None:
         self._address = address
-        self._inserts: dict[tuple[str, int, bool], str] = {}
+        self._inserts: dict[tuple[str, tuple[str, ...], int, bool], str] = {}
         self._writes = self._was_read_only = False
         self._db = self._open()
 
@@ -129,7 +129,7 @@ class SqliteConnection(Connection):
         return db
 
     def _insert(self, table: SqlTable, size: int, replace: bool) -> str:
-        key = (table.name, size, replace)
+        key = (table.name, tuple(table.columns), size, replace)
         if key not in self._inserts:
             values = ",".join([f"({','.join('?' * len(table.columns))})"] * size)
             # OR FAIL spares SQLite a statement journal; any failure rolls the whole transaction back.
@@ -146,8 +146,22 @@ class SqliteConnection(Connection):
             raise our_error(error) from None
 
 
+class _InProcess(LoopReader):
+    def __init__(self, db: Connection, memo: dict[Any, Any]) -> None:
+        self._db, db.memo, db.is_on_loop = db, memo, True
+        db.keep_more_pages()
+
+    async def read(self, read: Callable[[Connection], T], is_one_statement: bool) -> T:
+        if is_one_statement:
+            return read(self._db)
+        with self._db.transaction():
+            return read(self._db)
+
+    def close(self) -> None:
+        self._db.close()
+
+
 class Sqlite(Database):
-    in_process = True
     fault = sqlite3.Error
 
     def __init__(self, path: Path, frozen: bool = False) -> None:
@@ -163,6 +177,9 @@ class Sqlite(Database):
             return SqliteConnection(self.address)
         except sqlite3.DatabaseError as error:
             raise Unavailable(f"cannot open {self.path}: {error}") from error
+
+    def loop_reader(self, memo: dict[Any, Any]) -> LoopReader:
+        return _InProcess(self.connect(), memo)
 
     def locks(self, holder: str) -> Locks:
         return FileLocks(self._leaders, holder)

@@ -3,8 +3,9 @@
 import asyncio
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from lakemark.model.errors import Unavailable
@@ -12,7 +13,7 @@ from lakemark.model.registry import Registry
 from lakemark.model.writes import Batch, Receipt
 from lakemark.store import log
 from lakemark.store.commit import commit
-from lakemark.store.database import Connection, Database
+from lakemark.store.database import Connection, Database, LoopReader, NeedsThread
 from lakemark.store.leadership import Leadership
 from lakemark.store.progress import Progress
 
@@ -33,13 +34,12 @@ class Store:
         self.registry = registry
         self.leadership = Leadership(database)
         self._local = threading.local()
-        self._connections: list[Connection] = []
+        self._connections: list[Connection | LoopReader] = []
         self._jobs: queue.SimpleQueue[_QueuedWrite | None] = queue.SimpleQueue()
         self._closed = False
         self._memo: dict[Any, Any] = {}
         # The newest revision that this process knows of. Others may have written newer ones.
         self.head = Progress(self.snapshot(log.head))
-        self._connection().keep_more_pages()
         self._readers = ThreadPoolExecutor(_READ_THREADS, thread_name_prefix="reader")
         self._writer = threading.Thread(target=self._write_until_closed, name="writer", daemon=True)
         self._writer.start()
@@ -50,14 +50,15 @@ class Store:
             return read(db)
 
     async def read(self, read: Callable[[Connection], T], quick: bool = False) -> T:
-        """`quick` promises a few lookups by key, which an embedded database does on the event loop."""
-        if quick and self.database.in_process:
-            return self.snapshot(read)
+        """`quick` promises a few lookups by key, which are done on the event loop."""
+        if quick:
+            with suppress(NeedsThread):
+                return await self._on_loop().read(read, is_one_statement=False)
         return await asyncio.get_running_loop().run_in_executor(self._readers, self.snapshot, read)
 
-    async def lookup(self, read: Callable[[Connection], T]) -> T:
-        """A read by key in one statement, which is a snapshot by itself."""
-        return read(self._connection()) if self.database.in_process else await self.read(read)
+    def lookup(self, read: Callable[[Connection], T]) -> Awaitable[T]:
+        """A read by key in one statement."""
+        return self._on_loop().read(read, is_one_statement=True)
 
     async def commit(self, batch: Batch) -> Receipt:
         """Returns once the batch is on disk."""
@@ -96,6 +97,14 @@ class Store:
             connection.memo = self._memo
             self._connections.append(connection)
         return connection
+
+    def _on_loop(self) -> LoopReader:
+        """A background job can have an event loop of its own."""
+        reader: LoopReader | None = getattr(self._local, "reader", None)
+        if reader is None:
+            reader = self._local.reader = self.database.loop_reader(self._memo)
+            self._connections.append(reader)
+        return reader
 
     def _write_until_closed(self) -> None:
         job = self._jobs.get()

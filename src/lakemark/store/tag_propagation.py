@@ -114,6 +114,18 @@ def reached(db: Connection, ids: Collection[int], at: int | None = None) -> set[
     )
 
 
+def only_reached(db: Connection, ids: Collection[int]) -> set[Pair]:
+    """The same, without those that are attached there too. Each change to these is in the log."""
+    pairs = reached(db, ids) if flowing_tags(db) else set()
+    return pairs - sources(db, {node for node, _ in pairs}, {tag for _, tag in pairs})
+
+
+def reached_above_columns(db: Connection, tags: Collection[int]) -> set[int]:
+    """The nodes, other than columns, to which lineage has carried one of the tags."""
+    where = "tag IN ?list AND (SELECT kind FROM nodes WHERE id = flows.node) <> 'schemaField'"
+    return {row[0] for row in db.many("node", f"flows WHERE {where}", list(tags))} if tags else set()
+
+
 def reached_columns(db: Connection, tables: Collection[int]) -> set[int]:
     """Those of some tables' columns to which lineage has carried any tag."""
     where = "parent IN ?list AND kind || '' = 'schemaField' AND EXISTS (SELECT 1 FROM flows WHERE node = nodes.id)"

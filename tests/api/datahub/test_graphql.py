@@ -298,7 +298,7 @@ def test_a_page_of_100_hits_takes_as_many_statements_as_a_page_of_5(site, monkey
         )
     assert site.search(kind="dataset")["total"] == 100
     statements = []
-    for cls in Connection.__subclasses__():
+    for cls in [one for kind in Connection.__subclasses__() for one in (kind, *kind.__subclasses__())]:
 
         def rows(db, sql, *params, run=cls.rows):
             # Followers read on threads of their own.

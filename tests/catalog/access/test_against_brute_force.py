@@ -243,6 +243,7 @@ def test_every_door_shows_what_the_rules_allow(admin, seed):
 @pytest.mark.parametrize("few_hits", [1, 200])
 def test_the_same_where_a_search_lists_its_candidates_first(admin, monkeypatch, few_hits):
     monkeypatch.setattr(search_filter, "_FEW_PERMISSION_ENTRIES", 0)
+    monkeypatch.setattr(search_filter, "_FEW_WITH_COLUMNS", 0)
     monkeypatch.setattr(search_filter, "_FEW_HITS", few_hits)
     run(admin, few_hits)
 

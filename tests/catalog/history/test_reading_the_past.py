@@ -72,6 +72,13 @@ def test_history_tells_each_commit_newest_first_for_a_table_and_for_one_column(s
     assert [texts(step) for step in own] == [["tag pii on column email added"], ["column email added (text)"]]
 
 
+def test_history_names_an_indirect_source_and_leaves_out_dbt_s_bookkeeping(shop):
+    start, used = shop.head(), {"upstream": column(ORDERS, "id"), "downstream": SALES}
+    record = {"id": "model.shop.sales", "built": True, "allColumns": True}
+    shop.write((SALES, "lineageDetails", {"indirect": [used]}), (SALES, "dbtRecord", record))
+    assert list(map(texts, diff(shop, start)["entities"])) == [["indirect source orders.id added"]]
+
+
 def test_a_purged_entity_does_not_spoil_the_diff_of_the_others(shop):
     start = shop.head()
     shop.write(described(TOPIC, "Views"), described(ORDERS, "Sold"))

@@ -174,7 +174,8 @@ def test_neither_an_upgrade_nor_a_restart_tells_of_what_is_old(tmp_path):
         site.write((RAW, "schemaMetadata", schema("id")), *checked("old", RAW, "FAILURE"))
     with closing(sqlite3.connect(tmp_path / "catalog.db")) as db:
         tables = ("watches", "mail_refusals", "notices", "channels", "outbox", "announced", "notifier")
-        tables += ("suggestions", "identities", "consumed_offsets")
+        tables += ("suggestions", "identities", "consumed_offsets", "expiries", "expiry_position")
+        db.execute("ALTER TABLE changes DROP COLUMN whole_size")
         db.executescript(
             "".join(f"DROP TABLE {t};" for t in tables) + "UPDATE alembic_version SET version_num = '0011'"
         )

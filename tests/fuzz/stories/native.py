@@ -92,6 +92,7 @@ def entities(send, name):
     head = send.value("head", "GET", "/v1/changes", after=0, limit=5, wait=0)
     send("GET", "/v1/entity", urn=urn, as_of=head)
     send("GET", "/v1/tags", urn=column(urn, "id"), as_of=head)
+    send("GET", "/v1/tags/columns", urn=urn, as_of=head)
     send("GET", "/v1/lineage", urn=urn, direction="upstream", depth=2, limit=10, as_of=head)
     send("GET", f"/api/metalakes/default/catalogs/hive/schemas/{name}/tables/{name}")
     send("POST", "/api/data_structures/search", {"query": name})

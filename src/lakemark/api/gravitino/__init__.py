@@ -59,5 +59,5 @@ GRAVITINO = Door(
     ],
     envelope,
     STATUSES,
-    shortcuts=[shortcut(tables.TABLES.item, tables.TABLES.load)],
+    shortcuts=[shortcut(tables.TABLES.item, tables.load_table)],
 )

@@ -36,12 +36,14 @@ def audit_of(stored: Stored) -> Json:
 
 
 def show(kind: Kind[Any], scope: Scope, named: Sequence[tuple[str, Node]]) -> list[Json]:
-    """An object's *document* is the JSON that this API shows for it."""
-    documents = []
-    for (name, _), stored in zip(named, scope.snapshot.described([n for _, n in named], *kind.aspects), strict=True):
-        shared = {"name": name, "comment": description_of(stored), "properties": properties_of(stored)}
-        documents.append(json_fields.compact({**shared, **kind.details(scope, stored), "audit": audit_of(stored)}))
-    return documents
+    described = scope.snapshot.described([node for _, node in named], *kind.aspects)
+    return [document(kind, scope, name, stored) for (name, _), stored in zip(named, described, strict=True)]
+
+
+def document(kind: Kind[Any], scope: Scope, name: str, stored: Stored) -> Json:
+    """The JSON that this API shows for an object."""
+    shared = {"name": name, "comment": description_of(stored), "properties": properties_of(stored)}
+    return json_fields.compact({**shared, **kind.details(scope, stored), "audit": audit_of(stored)})
 
 
 def require(kind: Kind[Any], scope: Scope, name: str) -> Node:

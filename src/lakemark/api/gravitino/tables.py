@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Annotated
 
+from lakemark.api.call import Call
 from lakemark.api.gravitino.columns import ColumnRequest, column_document
 from lakemark.api.gravitino.kinds import Asset, CreateRequest
-from lakemark.api.gravitino.lifecycle import Lifecycle
-from lakemark.api.gravitino.scopes import Scope
+from lakemark.api.gravitino.lifecycle import Lifecycle, document
+from lakemark.api.gravitino.scopes import LEVELS, Scope
 from lakemark.api.gravitino.table_updates import TABLE_UPDATES
-from lakemark.catalog.assets import tables, views
+from lakemark.catalog.assets import by_path, tables, views
 from lakemark.catalog.assets.lifecycle import Alteration
+from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.model import expressions
 from lakemark.model.bodies import each_read_with, read_with
 from lakemark.model.codec import Json
@@ -61,5 +63,21 @@ class Tables(Asset[TableRequest]):
         tables.alter(scope.transaction, scope.place, node, wanted, own)
 
 
-TABLES = Lifecycle(Tables())
-ROUTES = TABLES.routes()
+_KIND = Tables()
+TABLES = Lifecycle(_KIND)
+
+
+async def load_table(call: Call) -> Json:
+    metalake, catalog, schema, name = map(call.segment, (*LEVELS, "table"))
+
+    def directly(snapshot: Snapshot) -> Json | None:
+        if (found := by_path.table_at(snapshot, [metalake, catalog, *schema.split(":"), name])) is None:
+            return None
+        scope = Scope(call, snapshot, [metalake, catalog, schema], [one.node for one in found.above], found.above[1])
+        is_table = _KIND.claims(found.table, scope.place.settings.get("type"))
+        return {"table": document(_KIND, scope, name, found.table)} if is_table else None
+
+    return await call.catalog.lookup(call.caller, directly) or await TABLES.load(call)
+
+
+ROUTES = TABLES.routes(load_table)

@@ -11,8 +11,8 @@ from lakemark.catalog.access.effective_permissions import (
     Mask,
     allowing,
     parent_of,
-    permissions_of,
 )
+from lakemark.catalog.access.permission_cache import permissions_of
 from lakemark.model import access, codec, urns
 from lakemark.model.access import DEPENDENT_KINDS, EVERY_RIGHT, Right
 from lakemark.model.column_paths import ColumnFilter
@@ -107,6 +107,12 @@ class Authorizer:
         if dependents:
             self._follow_subjects(dependents, found)
         return found
+
+    def rights_below(self, parents: Collection[int], kind: str) -> dict[int, Right]:
+        """By parent, the rights on a child with no mask of its own. 0 stands for having no parent."""
+        # No node has an id below 1.
+        rights = self.rights_at([(-parent, parent or None, kind) for parent in parents])
+        return {parent: rights[-parent] for parent in parents}
 
     def rights_of(self, ids: Collection[int]) -> dict[int, Right]:
         if self.permissions is None:

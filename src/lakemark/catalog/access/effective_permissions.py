@@ -9,22 +9,24 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from lakemark.model import access, urns
 from lakemark.model.access import EVERY_RIGHT, Holder, Right
 from lakemark.model.column_paths import column_key, key_and_parents
 from lakemark.model.records import Caller
+from lakemark.search.clauses import Clause
 from lakemark.store import access_queries, accounts, nodes, roles
 from lakemark.store.database import Connection
 
-# From the lowest bit: the rights allowed, the rights denied, then the two flags below.
+# From the lowest bit: the rights allowed, the rights denied, then the flags below.
 Mask = int
 _WIDTH = len(Right)
 IS_CONFIDENTIAL: Mask = 1 << 2 * _WIDTH
 IN_SCOPE: Mask = IS_CONFIDENTIAL << 1
+IS_OWNED: Mask = IN_SCOPE << 1
 
-_CACHED_ENTRIES = 2_000_000
-_CACHED_CALLERS = 1000
+_WITHOUT_COLUMNS = (*access.SYSTEM_KINDS, "metalake", "container", urns.COLUMN)
 _PATH_TOKEN_RIGHTS = Right.READ | Right.REVEAL | Right.SEE_SYSTEM
 
 
@@ -60,7 +62,6 @@ def _rights(mask: Mask, is_scoped: bool) -> Right:
 
 @dataclass
 class EffectivePermissions:
-    epoch: int
     # With a path token, only what lies in its systems counts.
     is_scoped: bool
     # By node, without what it inherits.
@@ -73,12 +74,15 @@ class EffectivePermissions:
     metalakes: list[int] = field(default_factory=list)
     hides_vocabulary: bool = False
     sees_everything: bool = False
+    # The visible ancestors that have columns, and that no grant lets it read. Each has its own id and its ancestors'.
+    unread: dict[int, list[int]] = field(default_factory=dict)
     # The rest remembers answers, as far as they have been needed. First, the whole masks of nodes with children.
-    inherited_masks: dict[int, Mask] = field(default_factory=dict)
-    rights_by_id: dict[int, Right] = field(default_factory=dict)
-    visible_urns: set[str] = field(default_factory=set)
-    rights_by_mask_and_kind: dict[tuple[Mask, str], Right] = field(default_factory=dict)
-    _nodes_with: dict[Mask, set[int]] = field(default_factory=dict)
+    inherited_masks: dict[int, Mask] = field(default_factory=dict, init=False)
+    rights_by_id: dict[int, Right] = field(default_factory=dict, init=False)
+    visible_urns: set[str] = field(default_factory=set, init=False)
+    rights_by_mask_and_kind: dict[tuple[Mask, str], Right] = field(default_factory=dict, init=False)
+    search_guard: Clause | None = field(default=None, init=False)
+    _nodes_with: dict[Mask, set[int]] = field(default_factory=dict, init=False)
 
     @property
     def size(self) -> int:
@@ -104,20 +108,20 @@ def parent_of(id_: int, parent: int | None, kind: str) -> int | None:
     return access_queries.DEFAULT_METALAKE_ID if parent is None and kind != "metalake" else parent
 
 
-def permissions_of(db: Connection, caller: Caller) -> EffectivePermissions:
-    """The epoch is read in the caller's own snapshot, so cached permissions are never stale."""
-    epoch, key = (
-        roles.epoch(db),
-        (caller.name, caller.verified, caller.groups, caller.has_unknown_groups, caller.catalogs),
-    )
-    cache: dict[object, EffectivePermissions] = db.memo.setdefault("permissions", {})
-    if (known := cache.get(key)) is None or known.epoch != epoch:
-        known = _work_out(db, caller, epoch)
-        held = list(cache.values())
-        if len(held) >= _CACHED_CALLERS or sum(one.size for one in held) > _CACHED_ENTRIES:
-            cache.clear()
-        cache[key] = known
-    return known
+class Rule(NamedTuple):
+    node: int
+    by_tag: bool
+    bits: Mask
+
+
+class Basis(NamedTuple):
+    """All that permissions follow from, but what is owned below a metalake. Callers with equal roles share it."""
+
+    rules: frozenset[Rule]
+    scope: tuple[int, ...] | None
+    enrolled: frozenset[int] = frozenset()
+    # An admin's path token meets no rule but its scope.
+    is_admin: bool = False
 
 
 def holders_of(db: Connection, caller: Caller) -> list[Holder]:
@@ -125,42 +129,45 @@ def holders_of(db: Connection, caller: Caller) -> list[Holder]:
     return [Holder("user", caller.name), *(Holder("group", name) for name in sorted(groups))]
 
 
-def _work_out(db: Connection, caller: Caller, epoch: int) -> EffectivePermissions:
-    if not caller.verified:
-        return EffectivePermissions(epoch, is_scoped=True, own_masks={}, hides_vocabulary=True)
+def basis_of(db: Connection, caller: Caller, holders: list[Holder], owned_metalakes: Iterable[int]) -> Basis:
     if caller.catalogs and (account := accounts.account(db, caller.name)) and account.admin:
+        return Basis(frozenset(), caller.catalogs, is_admin=True)
+    keys = [holder.key for holder in holders]
+    grants = roles.grants_of(db, roles.held_by(db, keys))
+    if caller.has_unknown_groups:
+        grants += [grant for grant in roles.grants_of(db, roles.held_by_groups(db)) if grant.effect == "deny"]
+    exempt = {(grant.node, grant.privilege) for grant in grants if grant.effect == "only"}
+    stated = {(g.node, g.by_tag, g.privilege, g.effect == "allow") for g in grants if g.effect != "only"}
+    stated |= {(g.node, 1, g.privilege, False) for g in roles.restrictions(db) if (g.node, g.privilege) not in exempt}
+    rules = {Rule(id_, False, allowing(access.OWNER)) for id_ in owned_metalakes}
+    for node, by_tag, name, allows in stated:
+        privilege = access.PRIVILEGES[name]
+        rules.add(Rule(node, bool(by_tag), allowing(privilege.allows) if allows else denying(privilege.denies)))
+    enrolled = [*roles.metalakes_of(db, keys), access_queries.DEFAULT_METALAKE_ID] if caller.catalogs is None else []
+    return Basis(frozenset(rules), caller.catalogs, frozenset(enrolled))
+
+
+def work_out(db: Connection, basis: Basis) -> EffectivePermissions:
+    """`Owning` finishes them, also for a caller that owns nothing."""
+    if basis.is_admin:
         mask = allowing(~Right.VISIBLE) | IN_SCOPE
-        permissions = EffectivePermissions(epoch, is_scoped=True, own_masks=dict.fromkeys(caller.catalogs, mask))
+        permissions = EffectivePermissions(is_scoped=True, own_masks=dict.fromkeys(basis.scope or (), mask))
         _walk_up(db, permissions, [])
         return permissions
-
-    holders = holders_of(db, caller)
     masks: dict[int, Mask] = defaultdict(int)
 
     def add(ids: Iterable[int], bits: Mask) -> None:
         for id_ in ids:
             masks[id_] |= bits
 
-    grants = roles.grants_of(db, roles.held_by(db, [holder.key for holder in holders]))
-    if caller.has_unknown_groups:
-        grants += [grant for grant in roles.grants_of(db, roles.held_by_groups(db)) if grant.effect == "deny"]
-    exempt = {(grant.node, grant.privilege) for grant in grants if grant.effect == "only"}
-    rules = {(g.node, g.by_tag, g.privilege, g.effect == "allow") for g in grants if g.effect != "only"}
-    rules |= {(g.node, 1, g.privilege, False) for g in roles.restrictions(db) if (g.node, g.privilege) not in exempt}
-    for node, by_tag, name, allows in rules:
-        privilege = access.PRIVILEGES[name]
-        bits = allowing(privilege.allows) if allows else denying(privilege.denies)
-        add(access_queries.tag_carriers(db, node, deleted_too=not allows) if by_tag else (node,), bits)
-    owners = [urns.make("corpuser" if kind == "user" else "corpGroup", urns.escape(name)) for kind, name in holders]
-    add(access_queries.owned_by(db, owners), allowing(access.OWNER))
+    for node, by_tag, bits in basis.rules:
+        add(access_queries.tag_carriers(db, node, bool(bits & _ANY_RESTRICTION)) if by_tag else (node,), bits)
     add(access_queries.confidential(db), IS_CONFIDENTIAL)
-    add(caller.catalogs or (), IN_SCOPE)
+    add(basis.scope or (), IN_SCOPE)
     _spread_over_columns(db, masks)
 
-    is_scoped = caller.catalogs is not None
-    permissions = EffectivePermissions(epoch, is_scoped, dict(masks), metalakes=access_queries.metalakes(db))
-    enrolled = [*roles.metalakes_of(db, [holder.key for holder in holders]), access_queries.DEFAULT_METALAKE_ID]
-    _walk_up(db, permissions, [] if is_scoped else enrolled)
+    permissions = EffectivePermissions(basis.scope is not None, dict(masks), metalakes=access_queries.metalakes(db))
+    _walk_up(db, permissions, basis.enrolled)
     # A twin's profile can name a column that its schema lacks.
     permissions.with_hidden_columns.update(access_queries.twins_of(db, permissions.with_hidden_columns))
     return permissions
@@ -190,26 +197,49 @@ def _spread_over_columns(db: Connection, masks: dict[int, Mask]) -> None:
             table = wholes.get(table)
 
 
-def _walk_up(db: Connection, permissions: EffectivePermissions, enrolled: list[int]) -> None:
+class Ancestry:
+    """Some nodes and all above them, with their whole masks."""
+
+    def __init__(self, db: Connection, own_masks: dict[int, Mask], wanted: set[int]) -> None:
+        self.parents: dict[int, int | None] = {}
+        self.kinds: dict[int, str] = {}
+        self.masks: dict[int, Mask] = {}
+        parents, masks = self.parents, self.masks
+        while wanted:
+            for id_, parent, kind in access_queries.places(db, wanted):
+                parents[id_], self.kinds[id_] = parent_of(id_, parent, kind), kind
+            wanted = {up for id_ in wanted if (up := parents.get(id_)) is not None} - parents.keys()
+        for id_ in parents:
+            chain = []
+            at: int | None = id_
+            while at is not None and at not in masks:
+                chain.append(at)
+                at = parents[at]
+            mask = 0 if at is None else masks[at]
+            for link in reversed(chain):
+                mask = masks[link] = mask | own_masks.get(link, 0)
+
+    def chain(self, id_: int) -> list[int]:
+        """From a node up."""
+        found = [id_]
+        while (up := self.parents[found[-1]]) is not None:
+            found.append(up)
+        return found
+
+    def leads_down(self, permissions: EffectivePermissions, id_: int) -> bool:
+        """A path token's metalake is blocked, and yet it is the way to its systems."""
+        return not permissions.is_blocked(self.masks[id_] | IN_SCOPE)
+
+    def unread(self, permissions: EffectivePermissions, ancestors: Iterable[int]) -> dict[int, list[int]]:
+        holding = (id_ for id_ in ancestors if self.kinds[id_] not in _WITHOUT_COLUMNS)
+        return {id_: self.chain(id_) for id_ in holding if Right.READ not in permissions.rights(self.masks[id_])}
+
+
+def _walk_up(db: Connection, permissions: EffectivePermissions, enrolled: Iterable[int]) -> None:
     """From every node that has a mask, to find the visible ancestors and the tables with hidden columns."""
-    own, parents, kinds = permissions.own_masks, dict[int, int | None](), dict[int, str]()
-    wanted = {*own, *permissions.metalakes}
-    while wanted:
-        for id_, parent, kind in access_queries.places(db, wanted):
-            parents[id_], kinds[id_] = parent_of(id_, parent, kind), kind
-        wanted = {up for id_ in wanted if (up := parents.get(id_)) is not None} - parents.keys()
-
-    masks: dict[int, Mask] = {}
-    for id_ in parents:
-        chain = []
-        at: int | None = id_
-        while at is not None and at not in masks:
-            chain.append(at)
-            at = parents[at]
-        mask = 0 if at is None else masks[at]
-        for link in reversed(chain):
-            mask = masks[link] = mask | own.get(link, 0)
-
+    own = permissions.own_masks
+    tree = Ancestry(db, own, {*own, *permissions.metalakes})
+    parents, kinds, masks = tree.parents, tree.kinds, tree.masks
     ancestors = permissions.visible_ancestors
     ancestors.update(id_ for id_ in enrolled if not permissions.is_blocked(masks.get(id_, 0)))
     is_any_blocked = False
@@ -225,16 +255,12 @@ def _walk_up(db: Connection, permissions: EffectivePermissions, enrolled: list[i
             if table is not None:
                 permissions.with_hidden_columns.add(table)
         elif (rights := permissions.rights(masks[id_])) and own[id_] & (allowing(rights) | IN_SCOPE):
-            at = id_
+            at: int | None = id_
             while at is not None and at not in ancestors:
-                # A path token's metalake is blocked, and yet it is the way to its systems.
-                if not permissions.is_blocked(masks[at] | IN_SCOPE):
+                if tree.leads_down(permissions, at):
                     ancestors.add(at)
                 at = parents[at]
-    without_columns = (*access.SYSTEM_KINDS, "metalake", "container", urns.COLUMN)
-    for id_ in ancestors & parents.keys():
-        if kinds[id_] not in without_columns and Right.READ not in permissions.rights(masks[id_]):
-            permissions.with_hidden_columns.add(id_)
+    permissions.unread = tree.unread(permissions, ancestors & parents.keys())
     permissions.hides_vocabulary |= permissions.is_scoped
     reads_all = all(Right.READ in permissions.rights(masks[id_]) for id_ in permissions.metalakes)
     permissions.sees_everything = reads_all and not (permissions.is_scoped or is_any_blocked)

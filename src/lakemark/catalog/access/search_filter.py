@@ -9,6 +9,7 @@ from lakemark.catalog.access.effective_permissions import IS_CONFIDENTIAL, Effec
 from lakemark.model import access
 from lakemark.model.access import Right
 from lakemark.search.clauses import (
+    EVERYTHING,
     NOTHING,
     And,
     Clause,
@@ -29,9 +30,11 @@ from lakemark.search.engine import Hits, Searcher
 from lakemark.search.fields import COLUMN_STEMS, HOLDS_LABELS, KIND, TEXT, WEAK, Fields
 from lakemark.store.access_queries import DEFAULT_METALAKE_ID
 
+_IS_DEPENDENT = Terms("keywords", tuple(keyword(KIND, name) for name in sorted(access.DEPENDENT_KINDS)))
 _DESCRIPTIONS = ("worded.description", "worded.editedDescription")
 # With up to this many nodes in the permissions, each becomes a clause, whatever the query matches.
-_FEW_PERMISSION_ENTRIES = 32
+# Tables with hidden columns are named in every tier and weight, so then it is fewer.
+_FEW_PERMISSION_ENTRIES, _FEW_WITH_COLUMNS = 2000, 32
 # Up to this many are judged one by one, as entities that are read by key are.
 _FEW_HITS = 200
 
@@ -51,29 +54,36 @@ def search_as(authorizer: Authorizer, fields: Fields, search: Searcher, plan: Pl
             clause, lambda leaf: _without_columns(leaf, fields)
         ) if permissions.with_hidden_columns else clause
 
-    near = _candidates(permissions, search, any_of(*dict.fromkeys(readings(plan.match))))
+    both = readings(plan.match)
+    # An engine can remember counts, if their clauses are the same in every search.
+    near = None if plan.counted else _candidates(permissions, search, any_of(*dict.fromkeys(both)))
     partly_hidden = _ids(permissions.with_hidden_columns, near)
 
-    def scoped(clause: Clause) -> Clause:
-        clause, blind = readings(clause)
+    def scoped(clause: Clause, blind: Clause) -> Clause:
         is_same = blind == clause or partly_hidden == NOTHING
         return clause if is_same else any_of(all_of(clause, Not(partly_hidden)), all_of(blind, partly_hidden))
 
-    match = scoped(plan.match)
+    match = scoped(*both)
+    guard: Clause = EVERYTHING
     if near is not None and len(near) <= _FEW_HITS:
         visible = _ids(authorizer.visible_ids(near))
     else:
         # Whether a query or a run is seen depends on what it names, which the index does not hold.
-        dependents = _kinds(*access.DEPENDENT_KINDS)
-        found = search(Plan(all_of(match, dependents)), None).ids
-        visible = any_of(all_of(_visible(permissions, near), Not(dependents)), _ids(authorizer.visible_ids(found)))
-    plan = structs.replace(
-        plan,
-        match=all_of(match, visible),
-        tiers=tuple(map(scoped, plan.tiers)),
-        weights=tuple(Weight(scoped(clause), score) for clause, score in plan.weights),
-        counted=tuple(map(scoped, plan.counted)),
-    )
+        found = search(Plan(all_of(_IS_DEPENDENT, match)), None).ids
+        visible = Not(all_of(_IS_DEPENDENT, Not(_ids(authorizer.visible_ids(found)))))
+        if near is None:
+            guard = permissions.search_guard = permissions.search_guard or _visible(permissions, None)
+        else:
+            visible = all_of(visible, _visible(permissions, near))
+    # They are made of the same words as the match.
+    if match != plan.match or partly_hidden != NOTHING:
+        plan = structs.replace(
+            plan,
+            tiers=tuple(scoped(*readings(tier)) for tier in plan.tiers),
+            weights=tuple(Weight(scoped(*readings(clause)), score) for clause, score in plan.weights),
+        )
+    counted = tuple(scoped(*readings(one)) for one in plan.counted)
+    plan = structs.replace(plan, match=all_of(match, visible), counted=counted, guard=guard)
     hits = search(plan, limit)
     if partly_hidden != NOTHING and (of_columns := tuple(name for name in plan.facets if name in fields.of_columns)):
         fully_visible = structs.replace(plan, match=all_of(plan.match, Not(partly_hidden)), facets=of_columns)
@@ -88,7 +98,8 @@ def search_as(authorizer: Authorizer, fields: Fields, search: Searcher, plan: Pl
 def _candidates(permissions: EffectivePermissions, search: Searcher, match: Clause) -> set[int] | None:
     """All that could be a hit, where listing that is cheaper than naming every node with a mask in each pass."""
     size = len(permissions.own_masks) + len(permissions.with_hidden_columns)
-    if size <= _FEW_PERMISSION_ENTRIES or permissions.is_scoped:
+    few = _FEW_WITH_COLUMNS if permissions.with_hidden_columns else _FEW_PERMISSION_ENTRIES
+    if size <= few or permissions.is_scoped:
         return None
     found = search(Plan(match), _FEW_HITS)
     if _FEW_HITS < found.total <= 2 * size:
@@ -97,7 +108,7 @@ def _candidates(permissions: EffectivePermissions, search: Searcher, match: Clau
 
 
 def _visible(permissions: EffectivePermissions, near: set[int] | None) -> Clause:
-    """`EffectivePermissions.rights` and `Authorizer.rights_at`, over the index's ancestor ids."""
+    """`EffectivePermissions.rights` and `Authorizer.rights_at`, over ancestor ids. It lets runs and queries by."""
 
     def under(ids: set[int]) -> Clause:
         holders = ids - permissions.columns_with_masks
@@ -115,7 +126,7 @@ def _visible(permissions: EffectivePermissions, near: set[int] | None) -> Clause
     blocked = any_of(has(denying(Right.READ)), all_of(has(IS_CONFIDENTIAL), Not(cleared)))
     granted = any_of(
         has(allowing(Right.READ)),
-        _kinds(*access.VOCABULARY),
+        _kinds(*access.VOCABULARY, *access.DEPENDENT_KINDS),
         all_of(_kinds(*access.SYSTEM_KINDS), has(allowing(Right.SEE_SYSTEM))),
         all_of(_kinds("container"), has(allowing(Right.SEE_CONTAINER))),
     )

@@ -15,9 +15,10 @@ def field_path(edit: Editor, column: Node) -> str:
 
 def field_paths(edit: Editor, table: str, columns: Sequence[Node]) -> list[str]:
     """The same for several columns of one table."""
+    escaped = [(urns.split_column(column.urn) or ("", ""))[1] for column in columns]
     spelt: dict[str, str] = {}
-    for aspect, array in COLUMN_ARRAYS.items():
+    # Only an escape can stand for two spellings.
+    for aspect, array in COLUMN_ARRAYS.items() if any("%" in one for one in escaped) else ():
         for entry in edit.current(table, aspect).get(array, ()):
             spelt.setdefault(urns.escape(entry["fieldPath"]), entry["fieldPath"])
-    escaped = ((urns.split_column(column.urn) or ("", ""))[1] for column in columns)
     return [spelt.get(one, urns.unescape(one)) for one in escaped]

@@ -7,16 +7,18 @@ from msgspec import Struct
 from lakemark.catalog.assets.places import Place
 from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.snapshot import Snapshot
+from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model import json_fields, urns
 from lakemark.model.codec import Json
-from lakemark.model.columns import COLUMN_ARRAYS, EDITS, SCHEMA, blank_schema, column_name
+from lakemark.model.columns import COLUMN_ARRAYS, COLUMN_DETAILS, EDITS, SCHEMA, blank_schema, column_name
 from lakemark.model.data_types import DataType, read_type
 from lakemark.model.errors import Invalid, clip
 from lakemark.model.expressions import read_expression
+from lakemark.model.placement import clean_name
 from lakemark.model.records import Stored
 from lakemark.model.source_types import field_type, guess
+from lakemark.store import paths as stored_paths
 
-DETAILS = "columnDetails"
 _EDITED = COLUMN_ARRAYS[EDITS]
 _DEEPEST = 16
 _LAST_NAME = re.compile(r"[^.\]]*$")
@@ -35,8 +37,8 @@ class Column(Struct):
     path: str | None = None
 
     def as_struct_field(self) -> Json:
-        field = {"name": self.name, "type": self.type, "nullable": self.nullable, "comment": self.comment}
-        return json_fields.compact(field)
+        field = {"name": self.name, "type": self.type, "nullable": self.nullable}
+        return field if self.comment is None else field | {"comment": self.comment}
 
 
 def check_columns(place: Place, old: list[Column], new: list[Column]) -> None:
@@ -93,18 +95,27 @@ class _Fields:
         return Column(name, type_, nullable, field.get("description"), path=field["fieldPath"])
 
 
-def columns_of(snapshot: Snapshot, table: Stored) -> list[Column]:
-    """`table` has its schema, and the edits to it."""
-    tree = _Fields(table.value(SCHEMA).get("fields", []))
-    rows = {row.node.urn: row for row in snapshot.load(snapshot.columns(table.node), [DETAILS])}
+class LoadedTable(Stored, gc=False):
+    # Those that have details, or a segment that is not their name.
+    unusual_columns: list[Stored]
+
+
+def columns_of(snapshot: Snapshot, table: Stored, schema: Json | None = None) -> list[Column]:
+    """`table` has its schema, and the edits to it. `schema` spares decoding that again."""
+    tree = _Fields((schema or table.value(SCHEMA)).get("fields", []))
+    if isinstance(table, LoadedTable):
+        unusual = table.unusual_columns
+    else:
+        unusual = snapshot.load(stored_paths.unusual_columns(unfiltered(snapshot), table.node.id), [COLUMN_DETAILS])
+    rows = {row.node.urn: row for row in unusual}
     edits = {edit["fieldPath"]: edit for edit in table.value(EDITS).get(_EDITED, ())}
     columns = []
     for field in tree.top:
         path = field["fieldPath"]
-        row = rows[urns.column(table.node.urn, path)]
-        column = tree.column(row.node.segment or path, field)
-        if row.aspects:
-            _add_details(column, field, row.value(DETAILS))
+        row = rows.get(urns.column(table.node.urn, path)) if rows else None
+        column = tree.column((row and row.node.segment) or clean_name(column_name(path)), field)
+        if row and row.aspects:
+            _add_details(column, field, row.value(COLUMN_DETAILS))
         if "description" in edits.get(path, ()):
             column.comment = edits[path]["description"] or None
         columns.append(column)
@@ -161,7 +172,7 @@ def write_columns(
     _write_edits(edit, urn, paths, tree.inside.keys() - paths.keys(), comments)
     for path, value in details.items():
         if value or old:
-            edit.put(urns.column(urn, path), DETAILS, value or None)
+            edit.put(urns.column(urn, path), COLUMN_DETAILS, value or None)
 
 
 def _renamed(path: str, name: str) -> str:

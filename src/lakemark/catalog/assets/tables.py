@@ -46,17 +46,18 @@ class Table(Struct):
 
 
 def table_of(snapshot: Snapshot, stored: Stored) -> Table:
-    schema, layout, columns = stored.value(SCHEMA), stored.value(_LAYOUT), columns_of(snapshot, stored)
+    schema, layout = stored.value(SCHEMA), stored.value(_LAYOUT)
+    columns = columns_of(snapshot, stored, schema)
     names = {column.path: column.name for column in columns}
     known = set(names.values())
 
     def usable(read: Callable[[object], Json], parts: object) -> list[Json]:
         """Ingestion may have dropped a column since the layout was written."""
-        found = json_fields.each_readable(read, parts)
+        found = json_fields.each_readable(read, parts) if layout else ()
         return [part for part in found if all(path[0] in known for path in fields_named(part))]
 
     def flagged(flag: str) -> list[list[str]]:
-        paths = (field["fieldPath"] for field in schema.get("fields", ()) if field.get(flag))
+        paths = [field["fieldPath"] for field in schema.get("fields", ()) if field.get(flag)]
         return [[names[path]] for path in paths if path in names]
 
     table = Table(

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from lakemark.catalog.access.authorizer import is_visible, require_admin
+from lakemark.catalog.access.authorizer import require_admin
+from lakemark.catalog.access.listing import visible_of_kind
 from lakemark.catalog.access.redaction import visible_changes
 from lakemark.catalog.core.derived_aspects import DERIVED, derive
 from lakemark.catalog.core.executor import Executor
@@ -18,7 +19,7 @@ from lakemark.model.errors import TooLarge
 from lakemark.model.records import Aspect, Caller, Entity, Node
 from lakemark.model.registry import EntityType
 from lakemark.model.version_sets import VERSION_SET
-from lakemark.store import access_queries, aspects, nodes
+from lakemark.store import aspects, nodes
 
 _QUICK_ENTITIES = 10
 
@@ -114,9 +115,8 @@ class Entities:
         def read(snapshot: Snapshot) -> tuple[list[str], int]:
             if snapshot.authorizer.sees_everything:
                 return nodes.urns_of_kind(unfiltered(snapshot), name, *window)
-            rights = snapshot.authorizer.rights_at(access_queries.places_of_kind(unfiltered(snapshot), name))
-            ids = [id_ for id_, own in rights.items() if is_visible(own)]
-            return [node.urn for _, node in sorted(snapshot.by_ids(window.of(ids)).items())], len(ids)
+            ids, total = visible_of_kind(unfiltered(snapshot), snapshot.authorizer, name, *window)
+            return [node.urn for _, node in sorted(snapshot.by_ids(ids).items())], total
 
         return await self._executor.read(caller, read)
 

@@ -17,6 +17,7 @@ T = TypeVar("T")
 _SHORTEST_SECONDS = 60
 # A finished scroll is kept for a moment, in case its last reply is lost.
 _FINISHED_SECONDS = 5
+_SPARE_SECONDS = 60
 
 
 class Window(NamedTuple):
@@ -46,7 +47,7 @@ class Scrolls:
         self._store = store
 
     async def open(
-        self, caller: Caller, ids: Sequence[int], revision: int, seconds: float = limits.SCROLL_SECONDS
+        self, caller: Caller, ids: Sequence[int], revision: int, seconds: float = limits.SCROLL_SECONDS + _SPARE_SECONDS
     ) -> str:
         lasts = max(seconds, _SHORTEST_SECONDS)
         return await self._store.transact(lambda db: scrolls.create(db, caller.name, ids, revision, lasts))
@@ -54,12 +55,12 @@ class Scrolls:
     async def at(self, caller: Caller, token: str, window: Window) -> Slice:
         """For clients that keep their own place, and so can ask for a page again."""
 
-        def take(db: Connection) -> Slice:
-            part = scrolls.read(db, caller.name, token, *window)
-            scrolls.keep(db, token, limits.SCROLL_SECONDS if window.end < part.total else _FINISHED_SECONDS)
-            return part
-
-        return await self._store.transact(take)
+        part = await self._store.read(lambda db: scrolls.read(db, caller.name, token, *window), quick=True)
+        # Not for every page, which would then wait its turn among the writes.
+        if window.end >= part.total or part.seconds_left < limits.SCROLL_SECONDS:
+            seconds = limits.SCROLL_SECONDS + _SPARE_SECONDS if window.end < part.total else _FINISHED_SECONDS
+            await self._store.transact(lambda db: scrolls.keep(db, token, seconds))
+        return part
 
     async def next(self, caller: Caller, token: str, seconds: float, size: int | None) -> Slice:
         """For clients whose place the server keeps, and which stop at an empty page. The first call sets the size."""

@@ -54,6 +54,9 @@ def attach_all(edit: Editor, changes: Sequence[Change], home: str) -> None:
 def _attach_to_columns(edit: Editor, table: str, changes: Sequence[Change], home: str) -> None:
     paths = field_paths(edit, table, [change.node for change in changes])
     for aspect, array in COLUMN_ARRAYS.items():
+        # Nothing is added to the schema, which is long.
+        if aspect != EDITS and not any(change.remove for change in changes):
+            continue
         value = edit.current(table, aspect)
         entries, by_path, is_changed = value.get(array, []), defaultdict(list), False
         for entry in entries:

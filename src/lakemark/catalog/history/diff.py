@@ -90,7 +90,7 @@ def _touched(snapshot: Snapshot, root: Node | None, low: int, high: int, after: 
         return
     for at in range(after, high, _AT_ONCE):
         last = min(at + _AT_ONCE, high)
-        yield last, dict(firsts({row[0] for row in log.touched(db, at + 1, last)}, at))
+        yield last, dict(firsts({row[1] for row in log.touched(db, at + 1, last)}, at))
 
 
 def _by_size(snapshot: Snapshot, touched: _Touched, low: int, high: int) -> Iterator[_Touched]:

@@ -15,6 +15,7 @@ from lakemark.formats.differences import Difference, differences, of_merge, put_
 from lakemark.model import codec, urns
 from lakemark.model.errors import NotFound, clip
 from lakemark.model.records import Node, Transition, iso_time
+from lakemark.model.retention import CLOCK, STUB
 from lakemark.store import former_names, log, nodes
 
 Outcome = Literal["created", "changed", "deleted", "purged", "merged"]
@@ -91,7 +92,7 @@ def timeline(snapshot: Snapshot, urn: str | None, limit: int, cursor: int | None
     """
     scope = None if urn is None else _scope_of(snapshot, ever_existed(snapshot, urn))
     ids = scope.ids if scope else None
-    skipped = [name for name, aspect in snapshot.registry.aspects.items() if aspect.timeseries]
+    skipped = [STUB, CLOCK, *(name for name, aspect in snapshot.registry.aspects.items() if aspect.timeseries)]
     page = PageMeter()
     steps: list[Step] = []
     position = None

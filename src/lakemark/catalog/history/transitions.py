@@ -5,11 +5,17 @@ from lakemark.catalog.core.snapshot import Snapshot
 from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.model.columns import COLUMN_ARRAYS
 from lakemark.model.records import Transition
-from lakemark.store import former_names
+from lakemark.model.retention import RUN_KEY, STUB
+from lakemark.store import former_names, stubs
 
 
 def readable(snapshot: Snapshot, found: list[Transition]) -> list[Transition]:
     db, found = unfiltered(snapshot), visible_transitions(snapshot.authorizer, snapshot.registry, found)
+    if snapshot.authorizer.sees_everything:
+        stubs.name(db, found)
+    else:
+        # Nothing says any more what these were about, and so who may see them.
+        found = [one for one in found if one.change.aspect != STUB and not _ends_expired_run(one)]
     spans = {
         (one.change.node, one.change.previous, one.change.revision): one
         for one in found
@@ -19,3 +25,7 @@ def readable(snapshot: Snapshot, found: list[Transition]) -> list[Transition]:
         spans[span].renames = renames
     former_names.note_successors(db, found, snapshot.by_ids)
     return found
+
+
+def _ends_expired_run(one: Transition) -> bool:
+    return one.change.aspect == RUN_KEY and one.change.value is None and one.before is None

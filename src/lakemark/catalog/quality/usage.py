@@ -17,9 +17,9 @@ from lakemark.model.health import UNIT_SECONDS
 from lakemark.model.records import Node, now_millis
 from lakemark.store import aspects, points
 
-_STATISTICS, _FEATURES = "datasetUsageStatistics", "usageFeatures"
+STATISTICS, _FEATURES = "datasetUsageStatistics", "usageFeatures"
 _COUNTS = ("usageCountLast30Days", "queryCountLast30Days")
-_SUMMED_DAYS = 30
+SUMMED_DAYS = 30
 
 
 class _Length(Struct):
@@ -57,7 +57,7 @@ def usage_of(snapshot: Snapshot, table: Node) -> Usage | None:
     """
     selves = selves_of(snapshot, table)
     for part in selves:
-        read = unredacted_points(snapshot, part.id, _STATISTICS, span=(0, now_millis() + DAY))
+        read = unredacted_points(snapshot, part.id, STATISTICS, span=(0, now_millis() + DAY))
         buckets = [_bucket(point.value) for point in read]
         if counted := [one for one in buckets if one.total_sql_queries is not None]:
             return _summed(counted)
@@ -75,12 +75,12 @@ def recently_queried(snapshot: Snapshot, groups: Iterable[Sequence[Node]], days:
     for tables in groups:
         parts = parts_of(snapshot, tables)
         table_of = {one.id: id_ for id_, own in parts.items() for one in own}
-        newest = {id_: _bucket(body) for id_, body in points.newest(db, table_of, _STATISTICS)}
+        newest = {id_: _bucket(body) for id_, body in points.newest(db, table_of, STATISTICS)}
         since = min(max([0, *(one.end for one in newest.values())]), now_millis()) - days * DAY
         for id_, last in newest.items():
             # Read only if the newest has no queries. A month's bucket can begin that long before it counts.
             span = (since - UNIT_SECONDS["MONTH"] * 1000, last.timestamp_millis)
-            older = (_bucket(point.value) for point in unredacted_points(snapshot, id_, _STATISTICS, span=span))
+            older = (_bucket(point.value) for point in unredacted_points(snapshot, id_, STATISTICS, span=span))
             for one in (one for one in chain([last], older) if one.total_sql_queries is not None):
                 found[table_of[id_]] = found.get(table_of[id_], False) or (
                     one.end > since and (one.total_sql_queries or 0) > 0
@@ -110,6 +110,6 @@ def _summed(buckets: list[_Bucket]) -> Usage:
     for (day, _), queries in sorted(sums.items()):
         days[day] = max(days.get(day, 0), queries)
     end = max(days) + days_each
-    summed = [day for day in days if day >= end - max(_SUMMED_DAYS, days_each)]
+    summed = [day for day in days if day >= end - max(SUMMED_DAYS, days_each)]
     history = [(day * DAY, queries) for day, queries in days.items() if day >= end - limits.CHART_DAYS]
     return Usage(sum(days[day] for day in summed), (summed[0] * DAY, (end - 1) * DAY), history, days_each)

@@ -17,7 +17,7 @@ from lakemark.store import aspects, check_results, points
 # A profile can be of one partition, or lack a count, so a few of the newest are tried.
 _PROFILES_TRIED = 20
 # These operations change a table's definition, or end it, and bring no new rows.
-_NO_UPDATE = ("ALTER", "DROP")
+NO_UPDATE = ("ALTER", "DROP")
 _OPERATIONS_TRIED = 20
 
 
@@ -47,7 +47,7 @@ def last_updated(snapshot: Snapshot, tables: Collection[Node]) -> dict[int, int]
     for id_, body in points.newest(db, ids, "operation"):
         older = unredacted_points(snapshot, id_, "operation", _OPERATIONS_TRIED)
         operations = chain([codec.decode(body)], (point.decoded() for point in older))
-        updates = (one["lastUpdatedTimestamp"] for one in operations if one["operationType"] not in _NO_UPDATE)
+        updates = (one["lastUpdatedTimestamp"] for one in operations if one["operationType"] not in NO_UPDATE)
         times.append((id_, next(updates, 0)))
     for id_, held in aspects.of_nodes(db, ids, ("datasetProperties", "usageFeatures")).items():
         for value in (aspect.change.decoded() for aspect in held.values()):

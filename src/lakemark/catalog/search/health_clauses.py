@@ -11,7 +11,7 @@ from lakemark.model.errors import Invalid, clip
 from lakemark.model.health import HEALTH, STATES, Status
 from lakemark.search.clauses import NOTHING, Clause, Not, Terms, all_of, any_of
 from lakemark.search.documents import IS_ASSET
-from lakemark.store import twins
+from lakemark.store import roles, twins
 
 _REMEMBERED = 100
 
@@ -36,7 +36,7 @@ def _in_state(snapshot: Snapshot, state: str) -> Clause:
     if head != (newest := snapshot.head()) or len(known) >= _REMEMBERED:
         db.memo[HEALTH] = newest, (known := {})
     permissions = None if authorizer.sees_everything else authorizer.permissions
-    if (key := (state, permissions and (snapshot.caller, permissions.epoch))) not in known:
+    if (key := (state, permissions and (snapshot.caller, roles.stamp(db).epoch))) not in known:
         ids = [node.id for node in all_in_state(snapshot, state) if node.kind != urns.COLUMN]
         known[key] = Terms("id", (*ids, *(twin.id for twin in twins.below(db, ids)))) if ids else NOTHING
     clause: Clause = known[key]

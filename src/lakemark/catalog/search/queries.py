@@ -4,10 +4,10 @@ import base64
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from lakemark.catalog.core.entities import assemble
 from lakemark.catalog.core.executor import Executor
@@ -24,9 +24,11 @@ from lakemark.model.records import Caller, Entity
 from lakemark.search.engine import Hits, Index, IndexFailure
 
 T = TypeVar("T")
-# Most searches never ask for a second page, so a first page up to this size stores no scroll: its cursor
-# lists the hits that were shown, and the second page freezes all the others.
+# Most searches never ask for a second page, so the cursor of a first page up to this size only lists its hits.
 _LAZY_PAGE = 100
+# The second page freezes this many hits, in the cursor itself. Only a page that goes past them lists all the others.
+_HITS_IN_CURSOR = 200
+_Number = Annotated[int, Meta(ge=0, lt=2**40)]
 
 
 class Page(Struct):
@@ -41,11 +43,15 @@ class Page(Struct):
 class _Cursor(Struct, array_like=True):
     digest: str
     # The number of hits given so far.
-    given: int
-    shown: list[int] = []
+    given: _Number
+    # Those hits, and then the next ones.
+    listed: list[_Number] = []
     scroll: str | None = None
     # How many of those hits came before the scroll was made.
-    before_scroll: int = 0
+    before_scroll: _Number = 0
+    # When the next ones were listed, and how many hits there were then.
+    revision: _Number | None = None
+    total: _Number = 0
 
     def encode(self) -> str:
         return base64.urlsafe_b64encode(msgspec.msgpack.encode(self)).decode().rstrip("=")
@@ -56,7 +62,7 @@ class _Cursor(Struct, array_like=True):
             cursor = msgspec.msgpack.decode(base64.urlsafe_b64decode(text + "=" * (-len(text) % 4)), type=cls)
         except (ValueError, msgspec.DecodeError):
             cursor = None
-        if cursor is None or not 0 <= cursor.before_scroll <= cursor.given < 2**40:
+        if cursor is None or cursor.before_scroll > cursor.given:
             raise Invalid("the cursor is not one that this catalog gave")
         return cursor
 
@@ -125,9 +131,30 @@ class Searches:
             return await self._continue(caller, at, at.scroll, limit, aspects)
         if at.digest != digest:
             raise Invalid("the cursor belongs to another search: send it with the same query and filters")
-        return await self._freeze(
-            caller, msgspec.structs.replace(search, facets=()) if cursor else search, at, limit, aspects
-        )
+        if not cursor:
+            return await self._freeze(caller, search, at, limit, aspects)
+        search = msgspec.structs.replace(search, facets=())
+        is_listed = at.revision is not None and len(at.listed) >= at.total
+        turn = self._from_cursor if is_listed or at.given + limit <= _HITS_IN_CURSOR else self._freeze
+        return await turn(caller, search, at, limit, aspects)
+
+    async def _from_cursor(
+        self, caller: Caller, search: Search, at: _Cursor, limit: int, aspects: Collection[str] | None
+    ) -> Page:
+        index = await self._index.fresh() if at.revision is None else None
+
+        def read(snapshot: Snapshot) -> Page:
+            now, relaxed = at, None
+            if index is not None:
+                hits, shown = self._run(snapshot, index, search, _HITS_IN_CURSOR), set(at.listed)
+                listed = at.listed + [id_ for id_ in hits.ids if id_ not in shown]
+                total, relaxed = len(listed) + hits.total - len(hits.ids), hits.relaxed
+                now = _Cursor(at.digest, at.given, listed[:_HITS_IN_CURSOR], revision=snapshot.head(), total=total)
+            found = _entities(snapshot, now.listed[at.given : at.given + limit], aspects, at.revision)
+            following = msgspec.structs.replace(now, given=at.given + limit)
+            return Page(found, now.total, {}, following.encode() if 0 < limit < now.total - at.given else None, relaxed)
+
+        return await self._executor.read(caller, read)
 
     async def _freeze(
         self, caller: Caller, search: Search, at: _Cursor, limit: int, aspects: Collection[str] | None
@@ -136,7 +163,7 @@ class Searches:
 
         def read(snapshot: Snapshot) -> tuple[Page, Sequence[int], int]:
             hits = self._run(snapshot, index, search, None)
-            shown = set(at.shown)
+            shown = set(at.listed[: at.given])
             ids = [id_ for id_ in hits.ids if id_ not in shown] if shown else hits.ids
             return (
                 Page(_entities(snapshot, ids[:limit], aspects), at.given + len(ids), hits.facets, None, hits.relaxed),

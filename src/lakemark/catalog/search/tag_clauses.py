@@ -1,4 +1,4 @@
-"""Finding by effective tags. The index holds only the direct ones, so the rest comes from the store."""
+"""Finding by effective tags. A document holds those of its own entity, and what it inherits comes from the store."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +10,7 @@ from lakemark.model import urns
 from lakemark.model.queries import EFFECTIVE_TAGS, PROPAGATED_COLUMN_TAGS
 from lakemark.model.twins import Role
 from lakemark.search.clauses import Clause, Not, Terms, all_of, any_of
-from lakemark.search.documents import IS_TWIN, keyword
+from lakemark.search.documents import IS_TWIN, keyword, reached_by
 from lakemark.search.fields import OWN_TAGS
 from lakemark.store import graph, nodes, tag_propagation, twins
 
@@ -31,12 +31,13 @@ def carrying_tags(snapshot: Snapshot, tags: Sequence[str]) -> Clause:
     """Tagged directly, on a twin or by lineage, or below something that is."""
     db, ids = unfiltered(snapshot), _ids(snapshot, tags)
     spellings = [node.urn for node in (*snapshot.by_ids(ids).values(), *nodes.aliases_of(db, ids))]
-    reached, crossing = tuple(_reached(snapshot, ids)), _crossing(snapshot, ids)
-    staying = tuple(graph.tagged_above_columns(db, {*ids} - crossing))
+    crossing = _crossing(snapshot, ids)
+    by_twins, staying = graph.tagged_by_twins(db, crossing), tuple(graph.tagged_above_columns(db, {*ids} - crossing))
+    holders = {*graph.tagged_above_columns(db, crossing), *tag_propagation.reached_above_columns(db, ids), *by_twins}
     return any_of(
-        Terms("keywords", tuple(keyword(OWN_TAGS, urn) for urn in spellings)),
-        Terms("id", reached),
-        Terms("above", (*graph.tagged_above_columns(db, crossing), *reached)),
+        Terms("keywords", (*(keyword(OWN_TAGS, urn) for urn in spellings), *map(reached_by, ids))),
+        Terms("id", tuple(by_twins)),
+        Terms("above", tuple(holders)),
         *([all_of(Terms("above", staying), Not(Terms("keywords", (IS_TWIN[Role.DBT],))))] if staying else ()),
     )
 

@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import groupby
 
 from lakemark.jobs.followers.index_feed import Feed
+from lakemark.jobs.followers.outdated import Outdated
 from lakemark.model.findings import Report
 from lakemark.search.clauses import EVERYTHING, And, Clause, Not, Or, Phrase, Plan, Terms
 from lakemark.search.documents import Document, keyword
@@ -26,12 +27,13 @@ def check_index(db: Connection, feed: Feed, index: Index, report: Report) -> Non
     if position.time != log.time_of(db, position.revision):
         report.add("index", f"it was built from another log, or from one that went on to revision {position.revision}")
         return
-    pending, _, moved = feed.affected(db, position.revision + 1, head)
+    outdated = feed.outdated(db, position.revision + 1, head)
+    pending, moved = outdated.families, outdated.moved
     if head > position.revision:
         report.notes.append(f"The index is {head - position.revision:,} changes behind; what they touch was skipped.")
     unclaimed, last = set(index.search(Plan(EVERYTHING), None).ids), 0
     while ids := nodes.ids_after(db, last, _ENTITIES_AT_ONCE):
-        documents = feed.revised(db, ids, set(ids)).documents
+        documents = feed.revised(db, ids, Outdated.wholly(ids)).documents
         settled = [d for d in documents if (d.owner or d.id) not in pending and moved.isdisjoint(d.above)]
         for start in range(0, len(settled), _DOCUMENTS_AT_ONCE):
             _compare(index, settled[start : start + _DOCUMENTS_AT_ONCE], unclaimed, report)

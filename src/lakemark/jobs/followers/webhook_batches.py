@@ -8,7 +8,7 @@ from lakemark.formats.change_views import type_of
 from lakemark.formats.webhook_payloads import body_of
 from lakemark.model import urns
 from lakemark.model.records import Change, Transition
-from lakemark.store import former_names, log, nodes
+from lakemark.store import former_names, log, nodes, stubs
 from lakemark.store.database import Connection
 from lakemark.store.webhooks import Selection, Webhook
 
@@ -31,7 +31,8 @@ def next_batch(db: Connection, webhook: Webhook) -> WebhookBatch:
     count = BATCH_CHANGES if webhook.batch_end is None else webhook.batch_end - webhook.position
     chosen: list[Transition] = []
     end, size = webhook.position, 0
-    for transition in log.after(db, webhook.position, count):
+    stubs.name(db, found := log.after(db, webhook.position, count))
+    for transition in found:
         change = transition.change
         if _selects(webhook.selection, change):
             size += len(change.urn) + len(change.value or b"") + len(transition.before or b"")

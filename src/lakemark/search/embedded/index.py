@@ -116,6 +116,11 @@ class TantivyIndex:
             self._writing().commit()
             # Written second: after a crash in between, some changes are indexed again, which does no harm.
             _replace(self.folder / _POSITION, codec.encode(position))
+        self.reload(position)
+
+    def reload(self, position: Position) -> None:
+        """Let searches see a commit, which may be another process's."""
+        with _as_index_failure():
             self._index.reload()
             self._snapshot = IndexSnapshot(self._index)
         self.position = position
@@ -132,7 +137,8 @@ class TantivyIndex:
 
     def _writing(self) -> tantivy.IndexWriter:
         if self._writer is None:
-            self._writer = self._index.writer(_WRITER_BYTES, num_threads=1)
+            # Opened anew, as Tantivy remembers which files it has to clean up, and another process may have added some.
+            self._writer = tantivy.Index(self._schema, path=str(self.folder)).writer(_WRITER_BYTES, num_threads=1)
         return self._writer
 
 

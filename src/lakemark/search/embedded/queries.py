@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from typing import NamedTuple
 
 import tantivy
 from tantivy import FieldType, Occur, Query
@@ -33,8 +34,22 @@ def _literal(text: str, any_case: bool = False) -> str:
     return "".join(map(one, text))
 
 
-def _options(clause: Clause) -> tuple[Clause, ...]:
+def options(clause: Clause) -> tuple[Clause, ...]:
     return clause.parts if isinstance(clause, Or) else (clause,)
+
+
+class Guard(NamedTuple):
+    """A plan's guard, in one snapshot."""
+
+    # It is kept, so that its `id` is no other object's.
+    given: Clause
+    # With the same matches.
+    cheaper: Clause
+    queries: dict[Clause, Query]
+    # The ids of all that it keeps out, unless those are very many.
+    excluded: frozenset[int] | None
+    # How many documents match it and both of two clauses. Every query asks how rare its words are.
+    counts: dict[tuple[Clause, Clause], int]
 
 
 class IndexSnapshot:
@@ -44,8 +59,11 @@ class IndexSnapshot:
         self.searcher = index.searcher()
         # For a prefix that is a common word, a cheaper clause with the same matches; None if there is none.
         self.prefixes: dict[Near, Or | None] = {}
-        # How many documents match both of two clauses. It is how rare a word is, which every query with it asks.
-        self.counts: dict[tuple[Clause, Clause], int] = {}
+        self.no_guard = Guard(EVERYTHING, EVERYTHING, {}, frozenset(), {})
+        # By the `id` of the clause, as hashing it would take too long.
+        self.guards: dict[int, Guard] = {}
+        # How many more terms the clauses of remembered counts may have.
+        self.room = 1_000_000
 
 
 class Queries:
@@ -96,6 +114,9 @@ class Queries:
                 return self._frequency(field, word)
         return self._searcher.num_docs
 
+    def reuse(self, made: dict[Clause, Query]) -> None:
+        self._made |= made
+
     def of(self, clause: Clause) -> Query:
         if (query := self._made.get(clause)) is None:
             query = self._made[clause] = self._make(clause)
@@ -109,13 +130,13 @@ class Queries:
                     (Occur.MustNot, self.of(one))
                     for part in parts
                     if isinstance(part, Not)
-                    for one in _options(part.part)
+                    for one in options(part.part)
                 ]
                 wanted = [(Occur.Must, self.of(part)) for part in parts if not isinstance(part, Not)]
                 return Query.boolean_query((wanted or [(Occur.Must, Query.all_query())]) + unwanted)
             case Or(parts):
-                options = [(Occur.Should, one) for part in parts for one in self._alternatives(part)]
-                return Query.boolean_query(options) if options else Query.empty_query()
+                either = [(Occur.Should, one) for part in parts for one in self._alternatives(part)]
+                return Query.boolean_query(either) if either else Query.empty_query()
             case Not():
                 return self.of(And((clause,)))
             case Phrase(field, (word,)):

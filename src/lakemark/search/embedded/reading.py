@@ -1,6 +1,7 @@
 """Answering a plan from one snapshot of a Tantivy index."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby, islice
@@ -20,19 +21,22 @@ from lakemark.search.clauses import (
     Terms,
     Weight,
     all_of,
+    conditions,
     narrowed,
     terms_in,
     without_prefixes,
 )
 from lakemark.search.documents import ID_MASK
-from lakemark.search.embedded.queries import IndexSnapshot, Queries, number_field
+from lakemark.search.embedded.queries import Guard, IndexSnapshot, Queries, number_field, options
 from lakemark.search.engine import SCORED_HITS, Hits
 from lakemark.search.fields import KIND, NAME, URN, Fields
 
 # Long results are read in pieces, as every hit is a Python object while it is read.
 _PIECE = 50_000
 _LONGEST_SORTED_TIE = 200
-_REMEMBERED_COUNTS, _REMEMBERED_TERMS = 2000, 200
+_SMALLEST_ENTRY, _REMEMBERED_GUARDS = 200, 50
+# A part of a guard that keeps out this few is replaced by their ids. Up to the second number, all such ids are kept.
+_FEW_EXCLUDED, _MOST_EXCLUDED = 32, 20_000
 # Tantivy lets go of the GIL, so this many are counted on another thread while they are ranked.
 _MANY_MATCHES = 10_000
 _COUNTERS = ThreadPoolExecutor(6, thread_name_prefix="counter")
@@ -48,6 +52,18 @@ def _but_not(query: Query, unwanted: Query) -> Query:
     return Query.boolean_query([(Occur.Must, query), (Occur.MustNot, unwanted)])
 
 
+def _guarded(clause: Clause, guard: Guard) -> Clause:
+    return all_of(*conditions(clause), *conditions(guard.cheaper))
+
+
+def _without_exception(clause: Clause) -> tuple[Clause, Clause]:
+    """A clause but for the ids that it ends by leaving out, and those ids."""
+    match clause:
+        case And((*rest, Not(Terms("id") as ids))):
+            return all_of(*rest), ids
+    return clause, NOTHING
+
+
 def _first(scored: Iterator[tuple[int, float]], wanted: int) -> tuple[Sequence[int], list[float]]:
     """Ids, and the scores of the best of them."""
     head = list(islice(scored, min(wanted, SCORED_HITS)))
@@ -57,31 +73,75 @@ def _first(scored: Iterator[tuple[int, float]], wanted: int) -> tuple[Sequence[i
 class Reading:
     def __init__(self, snapshot: IndexSnapshot, schema: tantivy.Schema, fields: Fields) -> None:
         self._searcher = snapshot.searcher
-        self._counts = snapshot.counts
+        self._snapshot = snapshot
         self._schema = schema
         self._fields = fields
         self._queries = Queries(snapshot, schema)
 
     def search(self, plan: Plan, limit: int | None) -> Hits:
         """Every pass over the matches costs about the same, so there are as few as can be."""
-        counts = [self._count_of_both(one, plan.match) for one in plan.counted]
+        guard = self._guard(plan.guard)
+        counts = [self._count_of_both(one, plan.match, guard) for one in plan.counted]
         if counts and limit == 0 and not plan.facets:
-            return Hits([], self._count_of_both(EVERYTHING, plan.match), {}, [], counts)
+            return Hits([], self._count_of_both(EVERYTHING, plan.match, guard), {}, [], counts)
         clause = self._queries.pruned(plan.match)
         if clause == NOTHING:
             return Hits([], 0, {name: [] for name in plan.facets}, [], counts)
-        match, is_ranked = self._queries.of(clause), bool(plan.tiers) and not plan.sort
+        match, is_ranked = self._queries.of(_guarded(clause, guard)), bool(plan.tiers) and not plan.sort
         if is_ranked and limit and self._queries.estimate(clause) > _MANY_MATCHES:
             counting = _COUNTERS.submit(self._totals, match, plan)
-            ids, scores = _first(self._tiered(clause, plan, limit), limit)
+            ids, scores = _first(self._tiered_within(guard, clause, plan, limit), limit)
             return Hits(ids, *counting.result(), scores, counts)
         total, facets = self._totals(match, plan)
         wanted = total if limit is None else min(limit, total)
         if not is_ranked or total == 1:
             return Hits(array("q", islice(self._sorted(match, plan.sort, wanted), wanted)), total, facets, [], counts)
-        scored = self._at_once(match, plan) if total < _LONGEST_SORTED_TIE else self._tiered(clause, plan, wanted)
+        is_few = total < _LONGEST_SORTED_TIE
+        scored = self._at_once(match, plan) if is_few else self._tiered_within(guard, clause, plan, wanted)
         ids, scores = _first(scored, wanted)
         return Hits(ids, total, facets, scores, counts)
+
+    def _guard(self, given: Clause) -> Guard:
+        if given == EVERYTHING:
+            return self._snapshot.no_guard
+        guards = self._snapshot.guards
+        if (guard := guards.get(id(given))) is None:
+            if len(guards) >= _REMEMBERED_GUARDS:
+                guards.clear()
+            guard = guards[id(given)] = self._examined(given)
+        self._queries.reuse(guard.queries)
+        return guard
+
+    def _examined(self, given: Clause) -> Guard:
+        """A grant on nearly everything is cheaper as the few that it leaves out."""
+        queries, parts = self._queries, list[Clause]()
+        excluded: frozenset[int] | None = frozenset()
+        for part in conditions(queries.pruned(given)):
+            others = queries.of(part.part if isinstance(part, Not) else Not(part))
+            ids = tuple(self._ranked(others, count)) if (count := self._count(others)) <= _MOST_EXCLUDED else None
+            excluded = None if ids is None or excluded is None else excluded.union(ids)
+            if count:
+                parts.append(Not(Terms("id", ids)) if ids and count <= _FEW_EXCLUDED else part)
+        pieces = (one for part in parts for one in (options(part.part) if isinstance(part, Not) else (part,)))
+        return Guard(given, all_of(*parts), {one: queries.of(one) for one in pieces}, excluded, {})
+
+    def _tiered_within(self, guard: Guard, match: Clause, plan: Plan, wanted: int) -> Iterator[tuple[int, float]]:
+        """There is a pass for each tier, so dropping what a guard keeps out costs less than asking it every time."""
+        if not guard.excluded:
+            return self._tiered(_guarded(match, guard), plan, wanted)
+        spare = _FEW_EXCLUDED
+        while True:
+            kept, dropped = list[tuple[int, float]](), 0
+            for hit in self._tiered(match, plan, wanted + spare):
+                if hit[0] in guard.excluded:
+                    dropped += 1
+                else:
+                    kept.append(hit)
+                if len(kept) == wanted or dropped > spare:
+                    break
+            if dropped <= spare:
+                return iter(kept)
+            spare *= 8
 
     def _totals(self, match: Query, plan: Plan) -> tuple[int, Facets]:
         facets = self._facets(match, plan.facets, plan.facet_values)
@@ -94,18 +154,19 @@ class Reading:
         count: int = self._searcher.search(query, 1, count=True, order_by_field="rank").count  # type: ignore[attr-defined]
         return count
 
-    def _count_of_both(self, one: Clause, other: Clause) -> int:
-        if (count := self._counts.get((one, other))) is None:
+    def _count_of_both(self, one: Clause, other: Clause, guard: Guard) -> int:
+        if (count := guard.counts.get((one, other))) is None:
             clause = self._queries.pruned(all_of(one, other))
-            count = 0 if clause == NOTHING else self._count(self._queries.of(clause))
-            if len(self._counts) < _REMEMBERED_COUNTS and terms_in(one) + terms_in(other) <= _REMEMBERED_TERMS:
-                self._counts[one, other] = count
+            count = 0 if clause == NOTHING else self._count(self._queries.of(_guarded(clause, guard)))
+            if (size := _SMALLEST_ENTRY + terms_in(one) + terms_in(other)) <= self._snapshot.room:
+                guard.counts[one, other] = count
+                self._snapshot.room -= size
         return count
 
     def _at_once(self, match: Query, plan: Plan) -> Iterator[tuple[int, float]]:
         """Ids with their scores, where the matches are few: then starting a pass costs more than the pass."""
         scores = range(len(plan.tiers) * TIER_SCORE, 0, -TIER_SCORE)
-        tiers = self._scoring(map(Weight, plan.tiers, scores))
+        tiers = [query for tier in map(Weight, plan.tiers, scores) for query in self._scoring([tier])]
         best = [Query.disjunction_max_query(tiers)] if tiers else []
         return self._by_score(match, [*best, *self._scoring(plan.weights)], _LONGEST_SORTED_TIE)
 
@@ -123,8 +184,15 @@ class Reading:
                         yield id_, base + score
 
     def _scoring(self, weights: Iterable[Weight]) -> list[Query]:
-        held = ((self._queries.pruned(clause), score) for clause, score in weights)
-        return [Query.const_score_query(self._queries.of(one), score) for one, score in held if one != NOTHING]
+        """Weights that leave out the same ids do so together, as a set of ids is looked up anew for each use."""
+        queries, by_exception = self._queries, defaultdict[Clause, list[Query]](list)
+        for clause, score in weights:
+            if (held := queries.pruned(clause)) != NOTHING:
+                rest, exception = _without_exception(held)
+                by_exception[exception].append(Query.const_score_query(queries.of(rest), score))
+        plain = by_exception.pop(NOTHING, [])
+        sums = ((Query.boolean_query([(Occur.Should, one) for one in own]), but) for but, own in by_exception.items())
+        return plain + [_but_not(total, queries.of(but)) for total, but in sums]
 
     def _by_score(self, query: Query, scoring: list[Query], wanted: int) -> Iterator[tuple[int, float]]:
         """A long tie stays in the index's order, so that every page agrees on it. What has no score goes by rank."""

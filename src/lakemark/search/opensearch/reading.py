@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from lakemark.model.codec import Json
 from lakemark.model.errors import Invalid
 from lakemark.model.queries import FacetValue, SortKey
-from lakemark.search.clauses import TIER_SCORE, Clause, Plan, Weight
+from lakemark.search.clauses import TIER_SCORE, Clause, Plan, Weight, all_of
 from lakemark.search.documents import ID_MASK
 from lakemark.search.engine import SCORED_HITS, EngineFailure, Hits
 from lakemark.search.fields import NAME, URN, Fields
@@ -64,7 +64,9 @@ class Reading:
 
     def search(self, plan: Plan, limit: int | None) -> Hits:
         tiers, weights = ((), ()) if plan.sort else (plan.tiers, plan.weights)
-        match, *rest = fitted((plan.match, *tiers, *(weight.clause for weight in weights)), self._all)
+        match, *rest = fitted(
+            (all_of(plan.match, plan.guard), *tiers, *(weight.clause for weight in weights)), self._all
+        )
         scores = [Weight(clause, weight.score) for clause, weight in zip(rest[len(tiers) :], weights, strict=True)]
         request = self._request(match, rest[: len(tiers)], scores, plan.sort)
         size = _WINDOW if limit is None else min(limit, _WINDOW)

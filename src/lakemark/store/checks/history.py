@@ -4,33 +4,44 @@ from collections import defaultdict
 
 from lakemark.model.findings import Report
 from lakemark.model.records import BLANK
+from lakemark.model.retention import STUB
 from lakemark.model.tag_changes import TAG_PROPAGATION
-from lakemark.store import purges
+from lakemark.store import deltas, log, purges
 from lakemark.store.checks.stretch import Stretch, decoded
-from lakemark.store.database import Connection
+from lakemark.store.database import Connection, Damaged
 
 
 def check_log(db: Connection, report: Report) -> None:
     horizons, last, last_time, count = purges.horizons(db), 0, 0, 0
     sql = (
-        "SELECT c.revision, c.time, c.value, c.node, (SELECT parent FROM nodes n WHERE n.id = c.node)"
+        "SELECT c.revision, c.time, c.value, c.node, c.aspect, (SELECT parent FROM nodes n WHERE n.id = c.node)"
         " FROM changes c ORDER BY c.revision"
     )
-    for revision, time, value, node, parent in db.stream(sql):
+    for revision, time, value, node, aspect, parent in db.stream(sql):
         if revision != last + 1:
             lost = f"revision {last + 1} is" if revision == last + 2 else f"revisions {last + 1} to {revision - 1} are"
             report.add("log", f"{lost} missing")
         if time < last_time:
             report.add("log", f"revision {revision} is dated before revision {last}")
-        if value == BLANK:
+        if aspect == STUB:
+            if value != BLANK:
+                report.add("log", f"revision {revision} names no aspect, but has not expired")
+        elif value == BLANK:
             is_covered = any(revision < horizons.get(scope, 0) for scope in (purges.EVERYTHING, node, parent))
             if not (is_covered or any(revision < horizons.get(scope, 0) for scope in _past_parents(db, node))):
                 report.add("log", f"the value of revision {revision} is blank, and no purge covers it")
-        elif value is not None and decoded(value) is None:
+        elif value is not None and decoded(_whole(db, revision) if deltas.is_delta(value) else value) is None:
             report.add("log", f"the value of revision {revision} is not a JSON object")
         last, last_time, count = revision, time, count + 1
     report.revision = last
     report.count("changes", count)
+
+
+def _whole(db: Connection, revision: int) -> bytes | None:
+    try:
+        return log.by_revisions(db, [revision])[revision].value
+    except (Damaged, ValueError, TypeError, LookupError):
+        return None
 
 
 def _past_parents(db: Connection, node: int) -> list[int]:
@@ -65,12 +76,24 @@ def _replay(stretch: Stretch) -> tuple[dict[tuple[int, str], tuple[int, int]], s
         "SELECT node, aspect, revision, version, previous, length(value) FROM changes"
         f" WHERE node >= {min(stretch.nodes)} AND node <= {max(stretch.nodes)} ORDER BY node, aspect, revision"
     )
+    # The stubs of one node, which come before its other changes.
+    stubs_of, stubs = 0, set[int]()
     for node, aspect, revision, version, previous, length in rows:
-        if node not in stretch.nodes or aspect == TAG_PROPAGATION:
+        if node != stubs_of:
+            stubs_of, stubs = node, set()
+        if aspect == STUB:
+            stubs.add(revision)
+        if node not in stretch.nodes or aspect in (STUB, TAG_PROPAGATION):
             continue
         held = unreplaced[node, aspect]
         old = held.pop(previous, None)
-        if (previous is not None and old is None) or (version and (held or version != (old[0] + 1 if old else 1))):
+        if previous in stubs:
+            is_wrong = bool(version and held)
+        elif previous is not None and old is None:
+            is_wrong = True
+        else:
+            is_wrong = bool(version and (held or version != (old[0] + 1 if old else 1)))
+        if is_wrong:
             what = f"{stretch.nodes[node].urn}, {aspect}"
             stretch.report.add("log", f"revision {revision} does not follow on from the change before it to {what}")
             if version:

@@ -1,14 +1,11 @@
 """What a commit means for access: warning of tag rules that it affects, and outdating the caches of rights."""
 
-from itertools import chain
-
 from lakemark.model import twins, urns
 from lakemark.model.placement import ALIASES
 from lakemark.model.records import EdgeKind, Node
 from lakemark.store import access_queries, roles
 from lakemark.store.commit.workspace import Workspace
-
-_BEARING_ON_ACCESS = (EdgeKind.TAG, EdgeKind.CONFIDENTIAL)
+from lakemark.store.tables import EdgeRow
 
 
 def altered_tag_rules(work: Workspace) -> dict[int, str]:
@@ -37,19 +34,28 @@ def warn_of_tag_rules(work: Workspace) -> None:
 def update_access(work: Workspace) -> None:
     if gone := [id_ for id_, touched in work.touched.items() if touched.entity.key.name not in work.aspects[id_]]:
         roles.forget_nodes(work.db, gone)
-    edges = chain(work.added_edges, work.ended_edges)
+    edges = [*work.added_edges, *work.ended_edges]
     has_moved = any(_place(old) != _place(work.by_id[id_]) for id_, old in work.replaced.items())
-    flows = work.added_flows or work.ended_flows
+    tags = {edge.target for edge in edges if edge.kind == EdgeKind.TAG}
+    tags.update(tag for _, tag in (*work.added_flows, *work.ended_flows))
     has_moved |= any(touched.born and touched.node.kind == "metalake" for touched in work.touched.values())
     if (
         gone
         or has_moved
-        or flows
-        or any(edge.kind in _BEARING_ON_ACCESS or edge.aspect == "ownership" for edge in edges)
+        or (tags and not tags.isdisjoint(roles.ruled_tags(work.db)))
+        or any(edge.kind == EdgeKind.CONFIDENTIAL or _is_unlogged_ownership(work, edge) for edge in edges)
         or _has_new_twin_parts(work)
         or _may_join_restricted_columns(work)
     ):
         roles.new_epoch(work.db)
+
+
+def _is_unlogged_ownership(work: Workspace, edge: EdgeRow) -> bool:
+    """From the log, readers learn only of the owners of an entity that was written to, and of its whole."""
+    if edge.aspect != "ownership":
+        return False
+    touched = work.touched.get(edge.origin)
+    return not (touched and "ownership" in touched.changed and edge.source in (edge.origin, touched.node.parent))
 
 
 def _place(node: Node) -> tuple[object, ...]:

@@ -18,7 +18,7 @@ def update_columns(work: Workspace) -> list[int]:
         node = touched.node
         if node.state == State.ALIAS:
             continue
-        if SCHEMA in touched.changed:
+        if SCHEMA in touched.changed and not _lists_the_same(work, node):
             owners[node.id] = max(owners.get(node.id, 0), touched.changed[SCHEMA])
         elif node.kind == urns.COLUMN and node.parent:
             own = [touched.changed[name] for name in ("status", touched.entity.key.name) if name in touched.changed]
@@ -36,6 +36,11 @@ def update_columns(work: Workspace) -> list[int]:
         except LakemarkError as error:
             raise error.within(work.by_id[id_].urn) from None
     return list(owners)
+
+
+def _lists_the_same(work: Workspace, table: Node) -> bool:
+    edit = work.edit_of(table, SCHEMA)
+    return edit is not None and edit.old_paths == edit.new_paths
 
 
 def rename_columns(work: Workspace, renames: dict[str, str]) -> None:

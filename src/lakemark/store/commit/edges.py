@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from lakemark.model import twins
+from lakemark.model import limits, twins
 from lakemark.model.errors import LakemarkError
 from lakemark.model.links import Link, has_links, links_of
 from lakemark.model.records import Node, State
+from lakemark.model.registry import AspectType
 from lakemark.store import graph, tables
 from lakemark.store.commit.twins import load_wholes, wholes_of
 from lakemark.store.commit.workspace import Workspace
@@ -17,6 +18,8 @@ def update_edges(work: Workspace) -> None:
     changed = {(id_, name): at for id_, touched in work.touched.items() for name, at in touched.changed.items()}
     revisions = work.restated | changed
     stated: dict[tuple[int, str], dict[Link, None]] = {}
+    # For these, `stated` has only what an edit adds, and all that was stated before stands.
+    extended = set()
     for id_, name in revisions:
         node, held = work.by_id[id_], work.aspects[id_]
         # An aspect that the registry has lost can still be deleted, with its entity.
@@ -24,18 +27,15 @@ def update_edges(work: Workspace) -> None:
             stated[id_, name] = {}
         elif (aspect := work.registry.aspects.get(name)) is not None and has_links(aspect):
             try:
-                stated[id_, name] = links_of(aspect, node.urn, held[name].value)
+                if (links := _additions(work, node, aspect)) is not None:
+                    extended.add((id_, name))
+                stated[id_, name] = links_of(aspect, node.urn, held[name].value) if links is None else links
             except LakemarkError as error:
                 raise error.within(f"{node.urn}, {name}") from None
-    origins = list({id_ for id_, _ in stated if not work.is_new(work.by_id[id_])})
+    origins = list({id_ for id_, _ in stated.keys() - extended if not work.is_new(work.by_id[id_])})
     rows = graph.rows_where(work.db, "origin IN ?list", origins) if origins else []
     # The stored edges that nothing has stated again so far.
-    stale = {row.id: row for row in rows if (row.origin, row.aspect) in stated}
-    # The id of each edge, by all of its fields but the id and the revision. Two aliases can state one edge.
-    known: dict[Row, int] = {
-        (row.origin, row.aspect, row.source, row.relationship, row.target, row.kind, row.via, row.note): row.id
-        for row in stale.values()
-    }
+    stale = {row.id: row for row in rows if (key := (row.origin, row.aspect)) in stated and key not in extended}
     work.load(
         [urn for links in stated.values() for link in links for urn in (link.source, link.target, link.via) if urn]
     )
@@ -43,6 +43,13 @@ def update_edges(work: Workspace) -> None:
     load_wholes(work, [work.nodes[urn] for urn in work.meant.values() if urn in work.nodes])
     if any(map(twins.is_twin, work.by_id.values())):
         _add_copies(work, stated, revisions)
+    sources = {work.node(link.source, revisions[key]).id for key in extended for link in stated[key]}
+    standing = graph.rows_where(work.db, "source IN ?list", list(sources)) if sources else []
+    # The id of each edge, by all of its fields but the id and the revision. Two aliases can state one edge.
+    known: dict[Row, int] = {
+        (row.origin, row.aspect, row.source, row.relationship, row.target, row.kind, row.via, row.note): row.id
+        for row in (*stale.values(), *standing)
+    }
     added = work.added_edges
     for (origin, name), links in stated.items():
         revision = revisions[origin, name]
@@ -63,6 +70,18 @@ def update_edges(work: Workspace) -> None:
         ended = [(*row, revisions[row.origin, row.aspect]) for row in stale.values()]
         work.db.insert(tables.PAST_EDGES, ended)
     work.db.insert(tables.EDGES, added)
+
+
+def _additions(work: Workspace, node: Node, aspect: AspectType) -> dict[Link, None] | None:
+    """The links that an edit of some columns adds; None unless it is one that takes none away."""
+    if (node.id, aspect.name) in work.restated or (edit := work.edit_of(node, aspect.name)) is None:
+        return None
+    old, new = (links_of(aspect, node.urn, value) for value in (edit.old, edit.new))
+    if not old.keys() <= new.keys():
+        return None
+    added = {link: None for link in new if link not in old}
+    stored = work.db.value("SELECT count(*) FROM edges WHERE origin = ?", node.id) if added else 0
+    return added if stored + len(added) <= limits.ASPECT_EDGES else None
 
 
 def _add_copies(

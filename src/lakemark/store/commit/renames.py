@@ -1,6 +1,6 @@
 """Following a column or a table through a rename. Its old URN becomes an alias, which keeps meaning it."""
 
-from lakemark.model import codec, urns
+from lakemark.model import codec, column_entries, urns
 from lakemark.model.codec import Json
 from lakemark.model.column_paths import column_key
 from lakemark.model.column_types import signature, type_key
@@ -20,10 +20,13 @@ from lakemark.store.commit.workspace import Author, Workspace
 _COLUMN_EDGES = "fineGrainedLineages"
 
 
-def follow_renames(merger: Merger, table: Node, write: Write, schema: Json, author: Author, source: str) -> bool:
+def follow_renames(merger: Merger, table: Node, write: Write, body: bytes, author: Author, source: str) -> bool:
     """Before a table gets another schema. Says whether its columns' names now mean something else."""
-    work = merger.work
-    old, new = ({f["fieldPath"]: f for f in value.get("fields", ())} for value in (work.value(table, SCHEMA), schema))
+    work, held = merger.work, merger.work.aspects[table.id][SCHEMA]
+    edit = column_entries.edit_between(SCHEMA, held.body, body)
+    if edit.new_paths <= edit.old_paths and not write.proposal.renames:
+        return False
+    old, new = ({f["fieldPath"]: f for f in value.get("fields", ())} for value in (held.value, codec.decode(body)))
     told = {was: now for was, now in (write.proposal.renames or {}).items() if was not in new and now in new}
     if not (told or new.keys() - old.keys()):
         return False

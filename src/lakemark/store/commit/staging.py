@@ -2,15 +2,16 @@
 
 from msgspec.structs import replace
 
-from lakemark.model import codec, sources, urns
+from lakemark.model import codec, column_entries, sources, urns
 from lakemark.model.codec import Json
-from lakemark.model.columns import SCHEMA
+from lakemark.model.columns import COLUMN_ARRAYS, SCHEMA
 from lakemark.model.errors import AlreadyExists, LakemarkError, PreconditionFailed, clip
 from lakemark.model.facts import Facts
 from lakemark.model.lineage import LINEAGE
 from lakemark.model.patch import Patch, apply_patch
 from lakemark.model.placement import ALIASES, platform_of
 from lakemark.model.records import Node, State
+from lakemark.model.registry import AspectType
 from lakemark.model.sources import PEOPLE
 from lakemark.model.statements import Statements, differs_only_in_stamps
 from lakemark.model.writes import Batch, Conditions, Op, Receipt, Write
@@ -113,10 +114,10 @@ class Stager:
             if write.patch is None
             else self._patched(write, write.patch, old.body if old else None, batch.actor)
         )
-        if old and body and body != old.body and source != PEOPLE and not proposal.undoes_run:
+        if old and body and body != old.body and source != PEOPLE and not proposal.undoes_run and aspect.name != SCHEMA:
             body = old.body if differs_only_in_stamps(aspect, old.value, codec.decode(body)) else body
         if node is not None and aspect.name == SCHEMA and old and body and body != old.body:
-            follow_renames(self._merger, node, write, codec.decode(body), author, source)
+            follow_renames(self._merger, node, write, body, author, source)
         return self._put(node, write, body, author, source)
 
     def _last_word(self, node: Node | None, write: Write, old: Held | None, source: str) -> bytes | None:
@@ -136,7 +137,7 @@ class Stager:
         aspect, old = write.aspect, self._work.aspects[node.id].get(write.aspect.name)
         said, body = self._with_write(node, write, old, author, source)
         is_changed = aspect.name == SCHEMA and old and body and body != old.body
-        if is_changed and follow_renames(self._merger, node, write, codec.decode(body or b""), author, source):
+        if is_changed and follow_renames(self._merger, node, write, body or b"", author, source):
             said, body = self._with_write(node, write, old, author, source)
         changed = self._put(node, write, body, author, None)
         self.book.keep(node, aspect.name, said)
@@ -184,12 +185,7 @@ class Stager:
         old = work.aspects.get(node.id, {}).get(aspect.name) if node else None
         if body is None and old is None:
             return False
-        if (
-            node
-            and old
-            and body
-            and (body == old.body or aspect.schema.same(aspect.record, old.value, codec.decode(body)))
-        ):
+        if node and old and body and _means_the_same(aspect, old, body):
             seen = (proposal.system and proposal.system.last_observed) or work.time
             self._sightings[node.id, aspect.name] = (node.id, aspect.name, old.revision, seen, write.run)
             return False
@@ -238,6 +234,16 @@ class Stager:
                     work.change(doomed, work.head, segment=None)
         self.book.set_buried(node, write.aspect.name, write.proposal.op is Op.BURY and is_ingested)
         return True
+
+
+def _means_the_same(aspect: AspectType, old: Held, body: bytes) -> bool:
+    if body == old.body:
+        return True
+    if aspect.name in COLUMN_ARRAYS:
+        edit = column_entries.edit_between(aspect.name, old.body, body)
+        if not aspect.schema.same(aspect.record, edit.old, edit.new):
+            return False
+    return aspect.schema.same(aspect.record, old.value, codec.decode(body))
 
 
 def _source_of(write: Write, batch: Batch) -> str:

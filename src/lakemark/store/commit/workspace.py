@@ -7,13 +7,14 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from lakemark.model import codec, urns
+from lakemark.model import codec, column_entries, urns
 from lakemark.model.codec import Json
-from lakemark.model.columns import column_name
+from lakemark.model.column_entries import Edit
+from lakemark.model.columns import COLUMN_ARRAYS, column_name
 from lakemark.model.placement import clean_name, name_in_urn
 from lakemark.model.records import Node, State, now_millis
 from lakemark.model.registry import EntityType, Registry
-from lakemark.store import nodes, tables
+from lakemark.store import deltas, nodes, tables
 from lakemark.store.database import Connection, Row
 from lakemark.store.tables import EdgeRow
 
@@ -100,6 +101,8 @@ class Workspace:
         self.meant: dict[str, str] = {}
         self._absent: set[str] = set()
         self._changes: list[Row] = []
+        # Long values, each with the one that has replaced it.
+        self._shrinking: list[tuple[Held, Held]] = []
         self._stored_head = self.head
         self._stored_aspects: dict[tuple[int, str], Held] = {}
         # (node, aspect) for the writes that undo a run.
@@ -189,6 +192,16 @@ class Workspace:
         held = self._stored_aspects.get((node.id, aspect))
         return held.value if held else {}
 
+    def edit_of(self, node: Node, aspect: str) -> Edit | None:
+        """What this commit has done to a list of columns, if it has only replaced one value with another.
+
+        None too if nodes have been renamed, merged or deleted, as then the same entries may mean something else.
+        """
+        old, new = self._stored_aspects.get((node.id, aspect)), self.aspects[node.id].get(aspect)
+        if old is None or new is None or aspect not in COLUMN_ARRAYS or node.id in self.columns or self.replaced:
+            return None
+        return column_entries.edit_between(aspect, old.body, new.body)
+
     def node(self, urn: str, revision: int) -> Node:
         """The node of a URN that was given to `load`; made, as undeclared, if there is none."""
         if urn in self.meant:
@@ -255,6 +268,8 @@ class Workspace:
             held[aspect] = Held(
                 revision, version, old.created if old else revision, self.time, body, author.run, source
             )
+            if old and len(old.body) >= deltas.SHORTEST_VALUE and old.version % deltas.LONGEST_CHAIN:
+                self._shrinking.append((old, held[aspect]))
         touched.changed[aspect] = revision
         return revision
 
@@ -303,6 +318,11 @@ class Workspace:
     def flush_log(self) -> None:
         self.db.insert(tables.CHANGES, self._changes[self._stored_head - self.start :])
         self._stored_head = self.head
+        while self._shrinking:
+            old, new = self._shrinking.pop()
+            if delta := deltas.make(old.body, new.body, new.revision):
+                sql = "UPDATE changes SET value = ?, whole_size = ? WHERE revision = ?"
+                self.db.rows(sql, delta, len(old.body), old.revision)
 
     def flush(self) -> None:
         db = self.db

@@ -11,7 +11,7 @@ from lakemark.catalog.core.unfiltered import unfiltered
 from lakemark.catalog.governance.coverage.measures import Measures
 from lakemark.model.coverage import ALL, COVERAGE, MEASURE_OF, MEASURES, NO_DOMAIN, NO_SYSTEM
 from lakemark.model.records import Node, now_millis
-from lakemark.store import suggestions
+from lakemark.store import roles, suggestions
 
 T = TypeVar("T")
 _CALLERS_REMEMBERED = 8
@@ -43,7 +43,7 @@ class Survey:
         moment = snapshot.head(), suggestions.summary(db)
         kept_at, kept = db.memo.get(COVERAGE, (None, {}))
         permissions = None if authorizer.sees_everything else authorizer.permissions
-        key = permissions and (caller, permissions.epoch)
+        key = permissions and (caller, roles.stamp(db).epoch)
         if kept_at != moment or (key not in kept and len(kept) >= _CALLERS_REMEMBERED):
             db.memo[COVERAGE] = moment, (kept := {})
         self._kept: dict[Callable[[Measures], Any], Any] = kept.setdefault(key, {})

@@ -43,9 +43,8 @@ def summary(
         columns=sum(len(table.columns) for table in tables),
         view_edges=sum(len(lineage.tables) for lineage in traced),
         view_columns=sum(len(view.columns) for view in views),
-        traced_columns=sum(
-            bool(found) and name not in one.untraced for one in traced for name, found in one.columns.items()
-        ),
+        # A constant or a count(*) has no sources, and that is all there is to know of it.
+        traced_columns=sum(name not in one.untraced for one in traced for name in one.columns),
         dropped_tables=gone,
         # A user who has lost privileges sees the same as one whose tables were dropped.
         needs_force=gone > min(known / 2, limits.UNFORCED_DELETIONS),

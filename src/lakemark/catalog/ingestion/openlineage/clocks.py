@@ -5,8 +5,8 @@ from datetime import datetime
 
 from lakemark.catalog.core.editor import Editor
 from lakemark.model import codec
+from lakemark.model.retention import CLOCK
 
-CLOCK = "openLineageClock"
 # Parts of a dataset's clock: that an event created it, and when a job last wrote it.
 MADE, WROTE = "made", "wrote"
 

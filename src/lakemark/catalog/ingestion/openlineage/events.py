@@ -92,6 +92,10 @@ def _record_lineage(edit: Editor, event: Event, job: str, source: str, stated: E
     """Gives the stamp by which the run is ordered among others."""
     leaves_data = event.outputs and all(one.lifecycle.change in _LEAVING_DATA for one in event.outputs)
     at, is_whole = stamp(event.time, (stated, True) if leaves_data else stated), event.is_done and not leaves_data
+    if event.run and runs.is_expired(edit, event.run):
+        # What its other events said is gone, and this one alone could take inputs, and their tags, off an output.
+        edit.warnings.append(f'the run "{clip(event.run.id)}" has expired, so its state and lineage were left out')
+        return stamp(event.time, event.run.id)
     if event.run:
         at, is_whole = runs.record_run(edit, event.time, job, event.run, is_whole)
     stated = runs.gather(edit, event.run, stated) if event.run else respelt(edit, stated)

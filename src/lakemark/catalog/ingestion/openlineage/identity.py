@@ -8,7 +8,7 @@ from lakemark.catalog.core.editor import Editor
 from lakemark.catalog.core.identity import CRAWL_RECORD, DEPTHS, Match, Resolver, claim
 from lakemark.catalog.core.statements import Source
 from lakemark.catalog.core.unfiltered import unfiltered
-from lakemark.catalog.ingestion.openlineage.clocks import CLOCK, MADE, Clock
+from lakemark.catalog.ingestion.openlineage.clocks import MADE, Clock
 from lakemark.catalog.ingestion.openlineage.datasets import PROPERTIES, is_described, names_of
 from lakemark.catalog.ingestion.openlineage.optional import Part, attempt, store_parts
 from lakemark.model import sources
@@ -18,6 +18,7 @@ from lakemark.model.locations import FILE_STORES, Location
 from lakemark.model.minting import event_urn, former_urn, plain_urn, server_minter
 from lakemark.model.placement import INSTANCE
 from lakemark.model.records import Node, State
+from lakemark.model.retention import CLOCK
 from lakemark.store import nodes
 
 

@@ -10,7 +10,7 @@ from lakemark.catalog.ingestion.openlineage.edges import COLUMNS, Edges, listed_
 from lakemark.formats.openlineage import EventRun
 from lakemark.model import urns
 from lakemark.model.codec import Json
-from lakemark.store import graph, nodes
+from lakemark.store import expiries, graph, nodes
 
 _PROPERTIES, _LINKS = "dataProcessInstanceProperties", "dataProcessInstanceRelationships"
 _INPUTS, _OUTPUTS = "dataProcessInstanceInput", "dataProcessInstanceOutput"
@@ -43,6 +43,10 @@ def record_run(edit: Editor, time: datetime, job: str, run: EventRun, is_whole: 
         owners.give_to_creator(edit, urn)
         edit.flush()
     return clock["event"], bool(clock["complete"])
+
+
+def is_expired(edit: Editor, run: EventRun) -> bool:
+    return expiries.is_expired(unfiltered(edit), _urn(run.id))
 
 
 def gather(edit: Editor, run: EventRun, stated: Edges) -> Edges:

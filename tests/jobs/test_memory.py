@@ -7,7 +7,7 @@ import pytest
 
 THREADS = """
 import ctypes, threading
-from lakemark.server.memory import limit_arenas
+from lakemark.jobs.memory import limit_arenas
 
 limit_arenas()
 together = threading.Barrier(12)

@@ -1,6 +1,7 @@
-"""Keeping the process's memory near to what it uses."""
+"""Settings of the allocator and the garbage collector, for a process that serves or indexes."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -17,3 +18,9 @@ def limit_arenas() -> None:
     """
     if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _ARENAS)
+
+
+def tune_collector() -> None:
+    """Call it once all is set up. What exists then lasts as long as the process, and a batch makes few cycles."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)

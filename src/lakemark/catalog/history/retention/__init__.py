@@ -1,0 +1,1 @@
+"""Letting old runs and timeseries points expire."""

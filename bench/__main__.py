@@ -11,7 +11,9 @@ from bench import (
     coverage,
     csv_load,
     dbt,
+    edits,
     footprint,
+    growth,
     health,
     opensearch,
     postgres,
@@ -26,10 +28,13 @@ ROWS = {
     "start": footprint.start,
     "ingest": writes.bulk,
     "keys": reads.keys,
+    "gravitino": reads.gravitino,
     "search": opensearch.search,
     "relevance": relevance.spider,
     "classification": classification.spider,
-    "growth": reads.growth,
+    "growth": growth.sizes,
+    "pages": growth.pages,
+    "extremes": growth.extremes,
     "closure": reads.closure,
     "reload": csv_load.reload,
     "tagging": csv_load.tagging,
@@ -37,9 +42,13 @@ ROWS = {
     "health": health.failures,
     "coverage": coverage.pages,
     "permissions": reads.permissions,
+    "owners": edits.owners,
+    "runs": edits.runs,
+    "columns": edits.columns,
     "versions": reads.versions,
     "writes": writes.single,
     "memory": footprint.memory,
+    "upgrade": growth.upgrade,
     "postgres": postgres.figures,
 }
 
@@ -49,6 +58,7 @@ def main():
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, help="measure only these")
     parser.add_argument("--keep", type=Path, help="a folder in which catalogs are kept for the next run")
     parser.add_argument("--sizes", type=int, nargs=2, default=[100_000, 1_000_000], metavar=("SMALL", "LARGE"))
+    parser.add_argument("--huge", type=int, metavar="SIZE", help="also build this many entities, for the growth row")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     if options.sizes[0] >= options.sizes[1]:
@@ -61,7 +71,7 @@ def main():
         if not options.keep:
             # Under root, OpenSearch runs as another user.
             folder.parent.chmod(0o711)
-        bench = stack.enter_context(Bench(folder.resolve(), options.sizes, options.seed))
+        bench = stack.enter_context(Bench(folder.resolve(), options.sizes, options.seed, options.huge))
         print(table.HEAD)
         for name in (name for name in ROWS if name in options.rows):
             note(name)

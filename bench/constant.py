@@ -13,9 +13,9 @@ async def app(scope, receive, send):
     await send({"type": "http.response.body", "body": b"{}"})
 
 
-async def main():
+async def main(app):
     await http_server(app, "127.0.0.1", int(sys.argv[-1])).serve()
 
 
 if __name__ == "__main__":
-    uvloop.run(main())
+    uvloop.run(main(app))

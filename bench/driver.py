@@ -8,11 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import httpx
+import psutil
 import uvloop
 
 _BYTECODE = tempfile.TemporaryDirectory()
@@ -44,7 +45,7 @@ def request(path, body=None, token=None):
 
 
 def send(port, requests, clients=1):
-    """Send each request once, over kept-alive connections. Any status but 200 is an error."""
+    """Send each request once, over kept-alive connections. Any status but 2xx is an error."""
     waiting, latencies, body = iter(requests), [], b""
 
     async def client():
@@ -56,7 +57,7 @@ def send(port, requests, clients=1):
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(int(head.partition(b"content-length: ")[2].partition(b"\r")[0]))
             latencies.append(time.perf_counter() - started)
-            if head[9:12] != b"200":
+            if head[9:10] != b"2":
                 raise RuntimeError(f"{one[:200]} gave {head[9:12]}: {body[:500]}")
         writer.close()
 
@@ -75,7 +76,18 @@ class Process(NamedTuple):
 
     def megabytes(self, measure="VmRSS"):
         """Of the process and all that it has started. Mapped files count, as far as they are in memory."""
-        return _kilobytes(self.pid, measure) / 1024
+        return sum(_kilobytes(process.pid, measure) for process in self._family()) / 1024
+
+    def processor_seconds(self):
+        """So far, with all that it has started."""
+        return sum(sum(process.cpu_times()[:4]) for process in self._family())
+
+    def is_ready(self):
+        return _is_ready(self.port, "/health")
+
+    def _family(self):
+        own = psutil.Process(self.pid)
+        return [own, *own.children(recursive=True)]
 
     def http(self, token=None):
         """For what is not timed, or takes seconds."""
@@ -86,9 +98,10 @@ class Process(NamedTuple):
 
 
 def _kilobytes(pid, measure):
-    own = int(Path(f"/proc/{pid}/status").read_text().partition(f"{measure}:")[2].split()[0])
-    children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, check=False).stdout.split()
-    return own + sum(_kilobytes(int(child), measure) for child in children)
+    """A process that has just ended has none."""
+    with suppress(FileNotFoundError, IndexError):
+        return int(Path(f"/proc/{pid}/status").read_text().partition(f"{measure}:")[2].split()[0])
+    return 0
 
 
 def free_port():
@@ -97,14 +110,14 @@ def free_port():
 
 
 @contextmanager
-def serving(module, *arguments, **environment):
+def serving(module, *arguments, ready="/health", **environment):
     port, started = free_port(), time.perf_counter()
     command = [sys.executable, "-m", module, *map(str, arguments), "--port", str(port)]
     # An installed package has its bytecode, so a start must not be made to compile it again.
     compiled = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _BYTECODE.name}
     with subprocess.Popen(command, env={**os.environ, **compiled, **environment}) as process:
         try:
-            while not _is_ready(port):
+            while not _is_ready(port, ready):
                 if process.poll() is not None:
                     raise RuntimeError(f"{module} did not start")
                 time.sleep(0.02)
@@ -113,9 +126,9 @@ def serving(module, *arguments, **environment):
             process.terminate()
 
 
-def _is_ready(port):
+def _is_ready(port, path):
     try:
-        return bool(send(port, [request("/health")]))
+        return bool(send(port, [request(path)]))
     except (OSError, RuntimeError):
         return False
 

@@ -1,7 +1,7 @@
 """A seeded catalog, as the records that DataHub's SQL connectors send for it.
 
 Tables have 5 to 35 columns, words follow Zipf's law, and lineage is ten layers deep. Entities are counted
-as search finds them: tables, their columns and containers.
+as search finds them: tables, their columns and containers. A record is (URN, aspect, value).
 """
 
 import json
@@ -19,11 +19,14 @@ TYPES = [("String", "VARCHAR(255)"), ("Number", "BIGINT"), ("Number", "NUMERIC(1
 STAMP = {"time": 0, "actor": "urn:li:corpuser:unknown"}
 LAYERS = 10
 TABLES_PER_SCHEMA = 200
+HUB, WIDE = (f"urn:li:dataset:(urn:li:dataPlatform:postgres,extremes.{name},PROD)" for name in ("hub", "wide"))
+READERS = COLUMNS = 10_000
+DAILY_JOBS, DAYS = 20, 365
+_DAY, _FIRST_DAY = 86_400_000, 1_735_689_600_000
 
 
 @dataclass
 class Catalog:
-    # (URN, aspect, value)
     records: list = field(default_factory=list)
     tables: list = field(default_factory=list)
     entities: int = 0
@@ -41,14 +44,21 @@ class Words:
 
 
 def generate(entities, seed=1):
-    rng, catalog = random.Random(seed), Catalog()
+    catalog = Catalog()
+    catalog.records = list(stream(catalog, entities, seed))
+    return catalog
+
+
+def stream(catalog, entities, seed):
+    """The records, one at a time. `catalog` gets their tables and their count."""
+    rng = random.Random(seed)
     words, layers, columns_of = Words(rng), [[] for _ in range(LAYERS)], {}
     while catalog.entities < entities:
         number = len(catalog.tables)
         if number % TABLES_PER_SCHEMA == 0:
             schema = f"{words.some(1, 1)}_{number // TABLES_PER_SCHEMA}"
             platform, container = f"urn:li:dataPlatform:{rng.choice(PLATFORMS)}", f"urn:li:container:{seed}-{number}"
-            catalog.records += [
+            yield from [
                 (container, "containerProperties", {"customProperties": {}, "name": schema}),
                 (container, "dataPlatformInstance", {"platform": platform}),
                 (container, "subTypes", {"typeNames": ["Schema"]}),
@@ -73,10 +83,47 @@ def generate(entities, seed=1):
         if below := layers[number % LAYERS - 1] if number % LAYERS else None:
             aspects["upstreamLineage"] = _lineage(rng, urn, rng.sample(below, min(len(below), 3)), columns_of)
         layers[number % LAYERS].append(urn)
-        catalog.records += [(urn, aspect, value) for aspect, value in aspects.items()]
+        yield from ((urn, aspect, value) for aspect, value in aspects.items())
         catalog.tables.append(urn)
         catalog.entities += 1 + len(columns)
-    return catalog
+
+
+def extremes(seed):
+    """What a large company has a few of: a hub, a very wide table, and a year of runs and profiles."""
+    yield HUB, "datasetProperties", {"name": "hub"}
+    for number in range(READERS):
+        edge = {"auditStamp": STAMP, "dataset": HUB, "type": "VIEW"}
+        yield HUB.replace("hub", f"reader_{number}"), "upstreamLineage", {"upstreams": [edge]}
+    yield wide_table(seed)
+    for day, job in product(range(DAYS), range(DAILY_JOBS)):
+        yield from _daily_run(job, day)
+
+
+def wide_table(seed):
+    rng = random.Random(seed)
+    words = Words(rng)
+    columns = [f"{words.some(1, 2, '_')}_{number}" for number in range(COLUMNS)]
+    return WIDE, "schemaMetadata", _schema(rng, words, "wide", "urn:li:dataPlatform:postgres", columns)
+
+
+def daily_table(job):
+    return HUB.replace("hub", f"daily_{job}")
+
+
+def _daily_run(job, day):
+    run, time = f"urn:li:dataProcessInstance:daily-{job}-{day}", _FIRST_DAY + day * _DAY
+    template = f"urn:li:dataJob:(urn:li:dataFlow:(airflow,daily,PROD),job_{job})"
+    result = {"type": "SUCCESS", "nativeResultType": "airflow"}
+    for aspect, value in {
+        "Properties": {"name": f"job_{job} {day}", "created": {**STAMP, "time": time}},
+        "Relationships": {"parentTemplate": template, "upstreamInstances": []},
+        "Output": {"outputs": [daily_table(job)]},
+        "RunEvent": {"timestampMillis": time, "status": "COMPLETE", "result": result},
+    }.items():
+        yield run, f"dataProcessInstance{aspect}", value
+    fields = [{"fieldPath": name, "nullCount": day, "uniqueCount": 1000 + day} for name in COMMON.split()[:20]]
+    profile = {"timestampMillis": time, "rowCount": 1000 + day, "fieldProfiles": fields}
+    yield daily_table(job), "datasetProfile", profile
 
 
 def _schema(rng, words, name, platform, columns):

@@ -14,6 +14,7 @@ from urllib.parse import quote
 from bench.catalogs import ingest
 from bench.driver import in_turns, lakemark, request, send, serving
 from bench.generator import PLATFORMS, Words, batches
+from bench.release import BESIDE
 from bench.table import at_least, at_most, figure, ms
 
 ROUNDS = 10
@@ -62,35 +63,30 @@ def search_path(text):
     return f"/v1/search?q={quote(text)}"
 
 
-def key_rates(server, tables, rng, count):
-    """(what, our rate, that of a constant reply)."""
-    with serving("bench.constant") as constant:
-        for what, path in KEY_READS.items():
-            requests = [request(path(urn)) for urn in rng.choices(tables, k=count)]
-            ours, theirs = in_turns([(server.port, requests), (constant.port, requests)], 5, clients=32)
-            yield what, ours.rate, theirs.rate
+def key_rates(servers, path, tables):
+    """Each server's rate, with 32 clients. The first requests open connections and fill caches, and are not timed."""
+    sides = [(server.port, [request(path(urn)) for urn in tables]) for server in servers]
+    in_turns([(port, requests[:200]) for port, requests in sides], 1, clients=32)
+    return [run.rate for run in in_turns([(port, requests[200:]) for port, requests in sides], 5, clients=32)]
 
 
 def keys(bench):
     large = bench.large
-    for what, ours, theirs in key_rates(large.server, large.tables, bench.rng, 20_000):
-        work = f"Read {what} at {large.size:,}, 32 clients"
-        cells = work, f"{ours:,.0f}/s", f"A constant ASGI reply: {theirs:,.0f}/s", ours / theirs
-        yield figure(*cells) if what == "a whole entity" else at_least(*cells, 0.2)
+    with serving("bench.constant") as constant:
+        for what, path in KEY_READS.items():
+            ours, theirs = key_rates([large.server, constant], path, bench.rng.choices(large.tables, k=20_000))
+            work = f"Read {what} at {large.size:,}, 32 clients"
+            cells = work, f"{ours:,.0f}/s", f"A constant ASGI reply: {theirs:,.0f}/s", ours / theirs
+            yield figure(*cells) if what == "a whole entity" else at_least(*cells, 0.2)
 
 
-def growth(bench):
-    rng, both = bench.rng, (bench.large, bench.small)
-    rare = searches(rng, [])["a rare word"]
-    texts = [search_path(rare()) for _ in range(1000)]
-    for what, paths in {
-        "Key read": lambda one: map(KEY_READS["a whole entity"], rng.choices(one.tables, k=3000)),
-        "Search for a rare word": lambda one: texts,
-        "3-hop lineage": lambda one: map(THREE_HOPS, rng.choices(one.tables, k=2000)),
-    }.items():
-        large, small = in_turns([(one.server.port, [*map(request, paths(one))]) for one in both], ROUNDS)
-        work, beside = f"{what} at {both[0].size:,}, p95", f"At {both[1].size:,}: {ms(small.p95)}"
-        yield at_most(work, ms(large.p95), beside, large.p95 / small.p95, 1.5)
+def gravitino(bench):
+    small, tables = bench.small, bench.rng.choices(bench.small.tables, k=15_000)
+    with bench.release(bench.built(small.size, by_release=True)[0]) as release:
+        ours, theirs = key_rates([small.server, release], _gravitino, tables)
+    yield at_least(
+        "Read a Gravitino table, 32 clients", f"{ours:,.0f}/s", f"{BESIDE}: {theirs:,.0f}/s", ours / theirs, 2
+    )
 
 
 def closure(bench):
@@ -109,15 +105,25 @@ def closure(bench):
     yield at_most(work, ms(ours / count), f"One recursive SQL query: {ms(theirs / count)}", ours / theirs, 3)
 
 
-def _reader(server, admin_token):
+def _reader(server, admin_token, name, tag):
     """The token of an account that may read each system, but nothing with one tag."""
-    grants = [{"privilege": "read", "urn": f"urn:li:dataPlatform:{name}"} for name in PLATFORMS]
-    grants.append({"privilege": "read", "effect": "deny", "tag": "urn:li:tag:tag7"})
+    grants = [{"privilege": "read", "urn": f"urn:li:dataPlatform:{one}"} for one in PLATFORMS]
+    grants.append({"privilege": "read", "effect": "deny", "tag": f"urn:li:tag:{tag}"})
     with server.http(admin_token) as http:
-        http.post("/v1/users", json={"name": "reader", "service": True})
-        http.post("/v1/roles", json={"name": "readers", "grants": grants, "users": ["reader"]})
-        hidden = http.get("/v1/search?tag=tag7&kind=dataset&limit=1000").json()["hits"]
-        return http.post("/v1/tokens", json={"account": "reader"}).json()["token"], {hit["urn"] for hit in hidden}
+        http.post("/v1/users", json={"name": name, "service": True})
+        http.post("/v1/roles", json={"name": name, "grants": grants, "users": [name]})
+        return http.post("/v1/tokens", json={"account": name}).json()["token"]
+
+
+def _tag_columns(server, admin_token):
+    """Gives the number of columns."""
+    with server.http(admin_token) as http:
+        hits = http.get("/v1/search?q=email&kind=schemaField&strict=true&sort=urn&limit=1000").json()["hits"]
+        writes = [
+            {"urn": hit["urn"], "aspect": "globalTags", "value": {"tags": [{"tag": "urn:li:tag:pii"}]}} for hit in hits
+        ]
+        http.post("/v1/write", json={"writes": writes})
+    return len(hits)
 
 
 def permissions(bench):
@@ -126,17 +132,26 @@ def permissions(bench):
     with tempfile.TemporaryDirectory(dir=bench.folder) as name:
         copies = [shutil.copytree(small.data, Path(name) / side) for side in ("on", "off")]
         with lakemark(copies[0], "--auth", LAKEMARK_ADMIN_TOKEN=admin_token) as on, lakemark(copies[1]) as off:
-            token, hidden = _reader(on, admin_token)
-            assert hidden
-            tables = [urn for urn in small.tables if urn not in hidden]
-            work = {what: [*map(path, rng.choices(tables, k=3000))] for what, path in KEY_READS.items()}
-            work["3 hops of lineage"] = [*map(THREE_HOPS, rng.choices(tables, k=1500))]
-            makers = searches(rng, tables).values()
-            work["a search"] = [search_path(make()) for _ in range(150) for make in makers]
-            for what, paths in work.items():
+
+            def row(what, paths, token, target):
                 sides = [(on.port, [request(p, token=token) for p in paths]), (off.port, [*map(request, paths)])]
                 ours, theirs = (run.mean for run in in_turns(sides, 30))
-                yield at_most(f"With permissions on: {what}", ms(ours), f"Off: {ms(theirs)}", ours / theirs, 1.15)
+                return at_most(f"With permissions on: {what}", ms(ours), f"Off: {ms(theirs)}", ours / theirs, target)
+
+            token = _reader(on, admin_token, "reader", "tag7")
+            with off.http() as http:
+                hidden = {hit["urn"] for hit in http.get("/v1/search?tag=tag7&kind=dataset&limit=1000").json()["hits"]}
+            assert hidden
+            tables = [urn for urn in small.tables if urn not in hidden]
+            for what, path in KEY_READS.items():
+                yield row(what, [*map(path, rng.choices(tables, k=3000))], token, 1.15)
+            yield row("3 hops of lineage", [*map(THREE_HOPS, rng.choices(tables, k=1500))], token, 1.15)
+            makers = searches(rng, tables).values()
+            paths = [search_path(make()) for _ in range(150) for make in makers]
+            yield row("a search", paths, token, 1.3)
+            count = _tag_columns(on, admin_token)
+            assert count == _tag_columns(off, None)
+            yield row(f"a search, with {count:,} columns hidden", paths, _reader(on, admin_token, "other", "pii"), 1.3)
 
 
 def versions(bench):

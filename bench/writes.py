@@ -9,6 +9,7 @@ from bench.catalogs import INGEST, ingest
 from bench.driver import Run, lakemark, request, send
 from bench.generator import batches, generate
 from bench.reads import search_path, searches
+from bench.release import BESIDE
 from bench.table import at_least, figure, ms
 
 ROUNDS = 5
@@ -17,31 +18,40 @@ LITE_RECORDS_PER_ROUND = 300
 WORK = "Ingest in Rest.li batches of 100, until searchable"
 
 
-def ingest_rates(server, catalog, folder):
-    """Records a second: ours, DataHub Lite's and the floor's."""
+def ingest_rates(servers, catalog, folder):
+    """Records a second: each server's, then DataHub Lite's and the floor's."""
     floor, lite = Floor(folder), Lite(folder)
-    ours = floors = lites = 0
+    seconds, floors, lites = dict.fromkeys(servers, 0), 0, 0
     share = -(-len(catalog.records) // ROUNDS)
-    for at in range(0, len(catalog.records), share):
+    for turn, at in enumerate(range(0, len(catalog.records), share)):
         records = catalog.records[at : at + share]
         bodies = batches(records)
-        ours += ingest(server, bodies)
+        for server in servers[:: -1 if turn % 2 else 1]:
+            seconds[server] += ingest(server, bodies)
         floors += floor.ingest(bodies)
         lites += lite.ingest(records[:LITE_RECORDS_PER_ROUND])
-    with server.http() as http:
-        assert http.get("/v1/search?limit=0&facet=").json()["total"] >= catalog.entities
-    return len(catalog.records) / ours, ROUNDS * LITE_RECORDS_PER_ROUND / lites, len(catalog.records) / floors
+    for server in servers:
+        with server.http() as http:
+            assert http.get("/v1/search?limit=0&facet=").json()["total"] >= catalog.entities
+    rates = [len(catalog.records) / own for own in seconds.values()]
+    return *rates, ROUNDS * LITE_RECORDS_PER_ROUND / lites, len(catalog.records) / floors
 
 
 def bulk(bench):
     catalog = generate(bench.sizes[0], bench.seed)
-    with tempfile.TemporaryDirectory(dir=bench.folder) as name, lakemark(Path(name) / "data") as server:
-        ours, lite, floor = ingest_rates(server, catalog, Path(name))
-        again = len(catalog.records) / ingest(server, batches(catalog.records))
+    with (
+        tempfile.TemporaryDirectory(dir=bench.folder) as name,
+        lakemark(Path(name) / "data") as server,
+        bench.release(Path(name) / "release") as release,
+    ):
+        ours, released, lite, floor = ingest_rates([server, release], catalog, Path(name))
+        again = [len(catalog.records) / ingest(one, batches(catalog.records)) for one in (server, release)]
     rate = f"{ours:,.0f} records/s"
     yield at_least(WORK, rate, f"DataHub Lite: {lite:,.0f}/s", ours / lite, 10)
+    yield at_least("The same", rate, f"{BESIDE}: {released:,.0f}/s", ours / released, 1.5)
     yield at_least("The same", rate, f"Validation and a SQLite insert: {floor:,.0f}/s", ours / floor, 0.25)
-    yield figure("The same records again, unchanged", f"{again:,.0f} records/s")
+    work = "The same records again, unchanged"
+    yield figure(work, f"{again[0]:,.0f} records/s", f"{BESIDE}: {again[1]:,.0f}/s", again[0] / again[1])
 
 
 def _edits(tables):

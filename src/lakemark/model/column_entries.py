@@ -1,10 +1,12 @@
 """Looking at a few entries of an aspect that lists columns, without decoding the thousands of others."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
+from itertools import compress, count
+from operator import ne
 from typing import Any, NamedTuple
 
-from msgspec import Raw, json
+from msgspec import Raw, Struct, json
 
 from lakemark.model import codec, urns
 from lakemark.model.codec import Json
@@ -12,8 +14,13 @@ from lakemark.model.columns import COLUMN_ARRAYS
 
 # One pass over a value, which leaves the items of its arrays encoded.
 _TOP: json.Decoder[Any] = json.Decoder(dict[str, list[Raw] | Json | str | int | float | bool | None])
-# Looking for more paths than this costs more than decoding every entry.
-_FEW_PATHS = 20
+
+
+class _Named(Struct, rename="camel", gc=False):
+    field_path: str
+
+
+_NAMED = json.Decoder(_Named)
 
 
 class Edit(NamedTuple):
@@ -38,20 +45,32 @@ def split(aspect: str, body: bytes | None) -> tuple[Json, list[bytes]]:
 def only(aspect: str, body: bytes | None, escaped_paths: Collection[str]) -> Json:
     """The value with just the entries of some columns, which are given as their URNs spell them."""
     value, entries = split(aspect, body)
-    if len(escaped_paths) <= _FEW_PATHS and not any("%" in path for path in escaped_paths):
-        # An entry has its path as it is, unless the JSON has escapes.
-        texts = [b"\\", *(path.encode() for path in escaped_paths)]
-        places = {at for text in texts if text in (body or b"") for at, one in enumerate(entries) if text in one}
-        entries = [entries[at] for at in sorted(places)]
-    kept = [entry for entry in map(codec.decode, entries) if urns.escape(entry["fieldPath"]) in escaped_paths]
-    return value | {COLUMN_ARRAYS[aspect]: kept}
+    paths: Iterable[str] = _paths(aspect, body)
+    if any("%" in path for path in escaped_paths):
+        paths = map(urns.escape, paths)
+    kept = compress(entries, map(escaped_paths.__contains__, paths))
+    return value | {COLUMN_ARRAYS[aspect]: list(map(codec.decode, kept))}
+
+
+@lru_cache(maxsize=2)
+def _paths(aspect: str, body: bytes | None) -> list[str]:
+    return [entry.field_path for entry in map(_NAMED.decode, split(aspect, body)[1])]
 
 
 @lru_cache(maxsize=1)
 def edit_between(aspect: str, before: bytes | None, after: bytes | None) -> Edit:
-    array, sides = COLUMN_ARRAYS[aspect], [split(aspect, body) for body in (before, after)]
-    old, new = (set(entries) for _, entries in sides)
+    (old_value, old), (new_value, new) = split(aspect, before), split(aspect, after)
+    # Comparing from both ends spares hashing most entries.
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    olds, news = set(old), set(new)
     # Sets would not show that an entry is repeated once more.
-    shared = old & new if len(old) + len(new) == sum(len(entries) for _, entries in sides) else set()
-    left = [value | {array: [codec.decode(one) for one in entries if one not in shared]} for value, entries in sides]
-    return Edit(left[0], left[1], *({entry["fieldPath"] for entry in value[array]} for value in left))
+    shared = olds & news if len(olds) + len(news) == len(old) + len(new) else set()
+    array, left = COLUMN_ARRAYS[aspect], [[codec.decode(one) for one in own if one not in shared] for own in (old, new)]
+    paths = ({entry["fieldPath"] for entry in entries} for entries in left)
+    return Edit(old_value | {array: left[0]}, new_value | {array: left[1]}, *paths)
+
+
+def _shared_start(one: list[bytes], other: list[bytes]) -> int:
+    return next(compress(count(), map(ne, one, other)), min(len(one), len(other)))

@@ -17,6 +17,7 @@ from lakemark.search.clauses import Plan
 from lakemark.search.documents import Document
 from lakemark.search.embedded.queries import IndexSnapshot, number_field
 from lakemark.search.embedded.reading import FACET_ESCAPE, Reading
+from lakemark.search.embedded.recent import RecentDocuments
 from lakemark.search.engine import Hits, Index, IndexFailure, Position, Revised
 from lakemark.search.fields import CALLED, COLUMN_STEMS, CONTEXT, KIND, NAME, STEMS, TEXT, WEAK, Fields
 
@@ -83,9 +84,11 @@ class TantivyIndex:
         self._index.config_reader("manual")
         self._snapshot = IndexSnapshot(self._index)
         self._writer: tantivy.IndexWriter | None = None
+        self._recent = RecentDocuments()
 
     def write(self, revised: Revised, replace: bool) -> None:
         if replace:
+            self._recent.remove(revised.entities, revised.tables)
             self._remove(revised.entities, revised.tables)
         self._add(revised.documents)
 
@@ -107,12 +110,16 @@ class TantivyIndex:
                 except ValueError as error:
                     # Trying again would fail again, for ever. If the fault is the writer's, this fails too.
                     kind = {KIND: document.facets[KIND]}
-                    add(_json_of(msgspec.structs.replace(document, facets=kind, worded={}, numbers={})))
+                    add(text := _json_of(msgspec.structs.replace(document, facets=kind, worded={}, numbers={})))
                     facts = {"urn": document.urn, "cause": clip(str(error))}
                     log.warning("an entity is indexed without its facets, fields and numbers", extra=facts)
+                self._recent.add(document.id, document.owner, text)
 
     def commit(self, position: Position) -> None:
+        self._remove(again := self._recent.take(), ())
         with _as_index_failure():
+            for text in again.values():
+                self._writing().add_json(text)
             self._writing().commit()
             # Written second: after a crash in between, some changes are indexed again, which does no harm.
             _replace(self.folder / _POSITION, codec.encode(position))
@@ -130,7 +137,8 @@ class TantivyIndex:
             return Reading(self._snapshot, self._schema, self._fields).search(plan, limit)
 
     def close(self) -> None:
-        writer, self._writer = self._writer, None
+        # Another process may write next.
+        writer, self._writer, self._recent = self._writer, None, RecentDocuments()
         if writer is not None:
             with suppress(IndexFailure), _as_index_failure():
                 writer.wait_merging_threads()

@@ -9,6 +9,7 @@ from lakemark.store.database import Connection
 from lakemark.store.tables import NODE_COLUMNS, prefixed
 
 _NODE = prefixed("n", NODE_COLUMNS)
+_BY_KEYS = "external_ids x CROSS JOIN nodes n WHERE x.space = ? AND x.key IN ?list AND n.id = x.node"
 
 
 def key_of(text: str) -> str:
@@ -20,9 +21,13 @@ def key_of(text: str) -> str:
 
 def nodes_of(db: Connection, space: str, ids: Collection[str]) -> dict[str, Node]:
     by_key = {key_of(id_): id_ for id_ in ids}
-    source = "external_ids x CROSS JOIN nodes n WHERE x.space = ? AND x.key IN ?list AND n.id = x.node"
-    rows = db.many(f"x.key, {_NODE}", source, space, list(by_key))
+    rows = db.many(f"x.key, {_NODE}", _BY_KEYS, space, list(by_key))
     return dict(zip((by_key[row[0]] for row in rows), nodes.from_rows([row[1:] for row in rows]), strict=True))
+
+
+def parents_of(db: Connection, space: str, keys: list[str]) -> list[int]:
+    """The distinct parents of the nodes that have these keys."""
+    return db.column(f"SELECT DISTINCT n.parent FROM {_BY_KEYS} AND n.parent IS NOT NULL", space, keys)
 
 
 def live_in_group(db: Connection, group: str, after: int, limit: int) -> list[tuple[str, int]]:

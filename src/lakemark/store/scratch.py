@@ -53,6 +53,11 @@ class Scratch:
         found = self.numbers({key_of(id_) for id_ in ids})
         return {id_: found[key] for id_ in ids if (key := key_of(id_)) in found}
 
+    def keys(self, numbers: Sequence[int]) -> list[str]:
+        sql = "SELECT json_group_array(key) FROM rows WHERE n IN (SELECT value FROM json_each(?))"
+        keys: list[str] = codec.decode(self._run(sql, [codec.encode(list(numbers)).decode()])[0][0])
+        return keys
+
     def rows(self, numbers: Sequence[int]) -> dict[int, StructureRow]:
         sql = "SELECT group_concat(n || ' ' || body, char(10)) FROM rows WHERE n IN (SELECT value FROM json_each(?))"
         text = self._run(sql, [codec.encode(list(numbers)).decode()])[0][0]

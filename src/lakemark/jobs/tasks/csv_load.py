@@ -97,16 +97,23 @@ class LoadTask(UploadTask):
             given.source,
             given.inherit_domains,
         )
+
+        def count(outcomes: apply.Outcomes) -> None:
+            for id_, outcome in outcomes:
+                self.state.count(outcome, id_)
+            self.state.chunks += 1
+            self.state.progress = round(0.95 * self.state.seen / scratch.count, 4)
+
+        def store(edit: Editor, units: list[Unit]) -> None:
+            count(apply.apply_units(edit, load, units))
+
         for heads in islice(upload.chunks(_CHUNK_ROWS), self.state.chunks, None):
             units = [self._grafted(unit) for unit in upload.units(heads) if unit.head.row.external_id not in references]
             self.state.counts["unchanged"] += len(heads) - len(units)
-            for id_, outcome in self._read(partial(apply.outcomes, load=load, units=units)):
-                self.state.count(outcome, id_)
             if given.dry_run:
+                count(self._read(partial(apply.outcomes, load=load, units=units)))
                 self._read(partial(dry_run.compare, gate=gate, units=units))
-            self.state.chunks += 1
-            self.state.progress = round(0.95 * self.state.seen / scratch.count, 4)
-            self._store_unless_dry(partial(apply.apply_units, load=load, units=units))
+            self._store_unless_dry(partial(store, units=units))
         self._relate(upload, references)
         if graft_parent is not None:
             self._store_unless_dry(partial(relations.rehash_upwards, start=graft_parent))

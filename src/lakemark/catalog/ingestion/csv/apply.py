@@ -27,6 +27,8 @@ from lakemark.model.structures import MUTABLE, OTHER_PARENTS, RECORD, STRUCTURE,
 from lakemark.store import nodes
 
 Outcome = Literal["added", "changed", "unchanged", "deleted"]
+# By external id.
+Outcomes = list[tuple[str, Outcome]]
 
 
 @dataclass
@@ -62,28 +64,37 @@ def as_they_are(snapshot: Snapshot, units: Sequence[Unit], known: dict[str, Node
     return same
 
 
-def outcomes(snapshot: Snapshot, load: Load, units: Sequence[Unit]) -> list[tuple[str, Outcome]]:
+def outcomes(snapshot: Snapshot, load: Load, units: Sequence[Unit]) -> Outcomes:
     """What storing the units would do to each structure."""
     known = snapshot.by_external_ids(STRUCTURE, [member.row.external_id for member in _members(units)])
-    same = as_they_are(snapshot, units, known)
-    values = snapshot.values([*known.values()], RECORD, MUTABLE)
-    found: list[tuple[str, Outcome]] = []
+    values, same = snapshot.values([*known.values()], RECORD, MUTABLE), as_they_are(snapshot, units, known)
+    return _outcomes(snapshot, load, units, known, same, lambda node, name: values.get((node.id, name), {}))
+
+
+def _outcomes(
+    snapshot: Snapshot,
+    load: Load,
+    units: Sequence[Unit],
+    known: dict[str, Node],
+    same: set[str],
+    value_of: Callable[[Node, str], Json],
+) -> Outcomes:
+    def is_same(member: Member, node: Node) -> bool:
+        digest = Digest.parse(value_of(node, RECORD).get("digest"))
+        mutable = {} if member.row.mutable is None else value_of(node, MUTABLE).get("values", {})
+        is_merged = merged_mutable(mutable, member.row.mutable, load.merge) == mutable
+        return digest is not None and digest.local == member.digest.local and is_merged
+
+    found: Outcomes = []
     for unit in units:
         head = known.get(unit.head.row.external_id)
         for member in (unit.head, *unit.fields):
             id_ = member.row.external_id
             if (node := known.get(id_)) is None or id_ in same:
                 found.append((id_, "unchanged" if id_ in same else "added"))
-                continue
-            digest = Digest.parse(values.get((node.id, RECORD), {}).get("digest"))
-            mutable = values.get((node.id, MUTABLE), {}).get("values", {})
-            is_same = (
-                digest
-                and digest.local == member.digest.local
-                and merged_mutable(mutable, member.row.mutable, load.merge) == mutable
-            )
-            is_live = head is not None and head.state == node.state == State.LIVE
-            found.append((id_, "unchanged" if is_same and is_live else "changed"))
+            else:
+                is_live = head is not None and head.state == node.state == State.LIVE
+                found.append((id_, "unchanged" if is_live and is_same(member, node) else "changed"))
     tables = [known[id_] for unit in units if (id_ := unit.head.row.external_id) in known]
     others = loaded_columns(
         snapshot, [t for t in tables if t.state == State.LIVE], [node.id for node in known.values()]
@@ -92,10 +103,12 @@ def outcomes(snapshot: Snapshot, load: Load, units: Sequence[Unit]) -> list[tupl
     return found + [(id_, "deleted") for id_ in left if not load.is_uploaded(id_)]
 
 
-def apply_units(edit: Editor, load: Load, units: Sequence[Unit]) -> None:
+def apply_units(edit: Editor, load: Load, units: Sequence[Unit]) -> Outcomes:
     parents = {unit.head.parent for unit in units if unit.head.parent}
     known = edit.by_external_ids(STRUCTURE, {*parents, *(member.row.external_id for member in _members(units))})
     same = as_they_are(edit, units, known)
+    edit.preload(known.values())
+    found = _outcomes(edit, load, units, known, same, lambda node, name: edit.current(node.urn, name))
     units = [unit for unit in units if any(member.row.external_id not in same for member in _members([unit]))]
     places = match_units(edit, load.system, units, known, load.is_uploaded)
     tables = [place.node for place in places if place.node]
@@ -103,7 +116,9 @@ def apply_units(edit: Editor, load: Load, units: Sequence[Unit]) -> None:
     for column in nodes.columns_of(unfiltered(edit), [table.id for table in tables]):
         columns[column.parent][column.urn] = column
     owned = [column for by_urn in columns.values() for column in by_urn.values()]
-    edit.preload([*known.values(), *tables, *owned], [place.urn for place in places if place.node is None])
+    loaded = {node.id for node in known.values()}
+    others = [node for node in (*tables, *owned) if node.id not in loaded]
+    edit.preload(others, [place.urn for place in places if place.node is None])
     writer, later = _Writer(edit, load, known), []
     writer.source.preload([place.urn for place in places])
     for place in places:
@@ -117,6 +132,7 @@ def apply_units(edit: Editor, load: Load, units: Sequence[Unit]) -> None:
     if later:
         edit.flush()
         apply_units(edit, load, later)
+    return found
 
 
 class _Writer:

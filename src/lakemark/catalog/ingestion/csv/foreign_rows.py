@@ -12,6 +12,7 @@ from lakemark.model.errors import clip
 from lakemark.model.records import Node
 from lakemark.model.structures import STRUCTURE, Fault, space_of
 from lakemark.store import external_ids, nodes
+from lakemark.store.database import Connection
 
 
 def check(snapshot: Snapshot, upload: Upload, numbers: Sequence[int], systems: Sequence[Node]) -> set[str]:
@@ -19,18 +20,19 @@ def check(snapshot: Snapshot, upload: Upload, numbers: Sequence[int], systems: S
 
     Gives the rows that are there only because both ends of a relation must be in the upload. They are not to be stored.
     """
-    db, rows = unfiltered(snapshot), upload.scratch.rows(numbers)
+    db = unfiltered(snapshot)
+    if not _may_be_foreign(db, upload.scratch.keys(numbers), systems):
+        return set()
+    rows = upload.scratch.rows(numbers)
     ids = [row.external_id for row in rows.values()]
     by_urn = nodes.by_urns(db, [id_ for id_ in ids if id_.startswith("urn:li:") and "\x00" not in id_])
     held = {id_: node for id_, node in by_urn.items() if node.exists and space_of(node.kind) == STRUCTURE}
     held |= external_ids.nodes_of(db, STRUCTURE, ids)
     known = nodes.with_ancestors(db, held.values())
     chains = {
-        number: chain
+        number: [*above, node]
         for number, row in rows.items()
-        if (node := held.get(row.external_id))
-        and len(chain := [*nodes.ancestors_in(known, node), node]) > 2
-        and chain[1] not in systems
+        if (node := held.get(row.external_id)) and _is_outside(above := nodes.ancestors_in(known, node), systems)
     }
     ours = _once_ours(snapshot, upload, chains, systems)
     foreign = {number: chain for number, chain in sorted(chains.items()) if number not in ours}
@@ -44,6 +46,19 @@ def check(snapshot: Snapshot, upload: Upload, numbers: Sequence[int], systems: S
             message = f'{holder} holds the external id "{clip(row.external_id)}"; ids must differ across systems'
             upload.fault(Fault(upload.label_of(number), row.line, message))
     return references
+
+
+def _may_be_foreign(db: Connection, keys: list[str], systems: Sequence[Node]) -> bool:
+    """Going by their parents, which are far fewer than the rows."""
+    if any(key.startswith("urn:li:") for key in keys):
+        return True
+    parents = nodes.by_ids(db, external_ids.parents_of(db, STRUCTURE, keys)).values()
+    known = nodes.with_ancestors(db, parents)
+    return any(_is_outside([*nodes.ancestors_in(known, parent), parent], systems) for parent in parents)
+
+
+def _is_outside(above: list[Node], systems: Sequence[Node]) -> bool:
+    return len(above) > 1 and above[1] not in systems
 
 
 def _once_ours(snapshot: Snapshot, upload: Upload, chains: dict[int, list[Node]], systems: Sequence[Node]) -> set[int]:

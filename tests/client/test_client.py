@@ -16,6 +16,7 @@ from lakemark.client import Write
 from tests.project.test_docs import blocks, page
 from tests.support.api import ok
 from tests.support.build import column, dataset, described, schema, upstreams
+from tests.support.certificates import self_signed, tls_relay
 from tests.support.secured import ADMIN_TOKEN, grant
 from tests.support.server import Server, free_port
 
@@ -148,3 +149,14 @@ def test_the_commands_describe_and_set_owners(server):
         ("urn:li:corpGroup:auditors", ["Data steward"])
     ]
     assert "no owners" in server.lakemark("owner", "ledger", "--remove", "auditors").stdout
+
+
+def test_an_untrusted_certificate_is_not_taken_for_a_server_that_is_down(server, tmp_path, monkeypatch):
+    certificate, key = self_signed(tmp_path)
+    with tls_relay(certificate, key, server.port) as port:
+        url = f"https://127.0.0.1:{port}"
+        with lakemark.Client(url) as client, pytest.raises(errors.Unavailable, match=r"file in SSL_CERT_FILE\.$"):
+            client.api.get("/v1/me")
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        with lakemark.Client(url, token=ADMIN_TOKEN) as client:
+            assert client.api.get("/v1/me")

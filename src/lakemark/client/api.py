@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 DEFAULT_URL = "http://localhost:8090"
 NOT_A_URL, ANOTHER_URL = "it is not a URL", "or give another URL."
+_TRUST_IT = "To trust a certificate for this host that the system does not, name its file in SSL_CERT_FILE."
 _WARNING = "299 lakemark "
 _CONNECT_SECONDS = 10
 
@@ -122,7 +123,8 @@ class Api:
         except httpx.ReadTimeout:
             raise Unavailable(f"{self._where} did not answer within {self._timeout} seconds") from None
         except httpx.RequestError as error:
-            advice = f"Start it with `lakemark serve`, {ANOTHER_URL}"
+            is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            advice = _TRUST_IT if is_untrusted else f"Start it with `lakemark serve`, {ANOTHER_URL}"
             raise Unavailable(f"cannot reach {self._where} ({error}). {advice}") from None
         for warning in response.headers.get_list("warning"):
             if warning.startswith(_WARNING):

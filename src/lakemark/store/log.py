@@ -115,18 +115,17 @@ def of_aspect(db: Connection, aspect: str, after: int) -> Iterator[list[Transiti
 
 def transitions(db: Connection, revisions: list[int]) -> Iterator[list[Transition]]:
     """In pages, oldest first."""
-    for page in pages(
-        db.rows(f"{_SIZES} WHERE c.revision IN ?list ORDER BY c.revision", revisions) if revisions else ()
-    ):
-        yield _first_page(db, page, "ASC")
+    return _in_pages(db, revisions, "ASC")
 
 
 def _first_page(db: Connection, revisions: list[int], order: str) -> list[Transition]:
-    if not revisions:
-        return []
+    return next(_in_pages(db, revisions, order), [])
+
+
+def _in_pages(db: Connection, revisions: list[int], order: str) -> Iterator[list[Transition]]:
     chosen = f"WHERE c.revision IN ?list ORDER BY c.revision {order}"
-    page = next(pages(db.rows(f"{_SIZES} {chosen}", revisions)))
-    return _transitions(db, db.rows(f"{_WITH_BEFORE} {chosen}", page))
+    for page in pages(db.rows(f"{_SIZES} {chosen}", revisions) if revisions else ()):
+        yield _transitions(db, db.rows(f"{_WITH_BEFORE} {chosen}", page))
 
 
 def _transitions(db: Connection, rows: list[Row]) -> list[Transition]:

@@ -50,6 +50,7 @@ ROWS = {
     "memory": footprint.memory,
     "upgrade": growth.upgrade,
     "postgres": postgres.figures,
+    "postgres-upgrade": postgres.upgrade,
 }
 
 

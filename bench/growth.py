@@ -64,14 +64,19 @@ def upgrade(bench):
     size = bench.sizes[1]
     data, facts = bench.built(size, by_release=True)
     with tempfile.TemporaryDirectory(dir=bench.folder) as name:
-        copy, started = shutil.copytree(data, Path(name) / "data"), time.perf_counter()
-        with lakemark(copy, ready="/health/live") as server:
-            send(server.port, [request(KEY_READS["a whole entity"](facts["tables"][-1]))])
-            readable = time.perf_counter() - started
-            while not server.is_ready():
-                time.sleep(0.5)
-            searchable = time.perf_counter() - started
-            with server.http() as http:
-                assert http.get("/v1/search?limit=0&facet=").json()["total"] >= facts["entities"]
-    yield figure(f"Upgrade {size:,} entities from {COMMIT}: until reads and writes work", f"{readable:.1f} s")
+        yield from upgraded(f"Upgrade {size:,} entities", facts, shutil.copytree(data, Path(name) / "data"))
+
+
+def upgraded(work, facts, data, *flags):
+    """Start today's server on what the release has stored."""
+    started = time.perf_counter()
+    with lakemark(data, *flags, ready="/health/live") as server:
+        send(server.port, [request(KEY_READS["a whole entity"](facts["tables"][-1]))])
+        readable = time.perf_counter() - started
+        while not server.is_ready():
+            time.sleep(0.5)
+        searchable = time.perf_counter() - started
+        with server.http() as http:
+            assert http.get("/v1/search?limit=0&facet=").json()["total"] >= facts["entities"]
+    yield figure(f"{work} from {COMMIT}: until reads and writes work", f"{readable:.1f} s")
     yield figure("The same, until the search index is rebuilt", f"{searchable:.0f} s")

@@ -1,4 +1,4 @@
-"""The small catalog on a PostgreSQL of the benchmark's own, which syncs every commit."""
+"""Catalogs on a PostgreSQL of the benchmark's own, which syncs every commit."""
 
 import subprocess
 import tempfile
@@ -9,6 +9,7 @@ import psycopg
 
 from bench.driver import lakemark, request, send, serving
 from bench.generator import generate
+from bench.growth import upgraded
 from bench.opensearch import SCRIPTS
 from bench.reads import KEY_READS, THREE_HOPS, key_rates, search_path, searches
 from bench.release import BESIDE
@@ -67,3 +68,12 @@ def figures(bench):
         }.items():
             yield figure(f"PostgreSQL: {what}, p95", ms(send(server.port, [*map(request, paths)]).p95))
         yield figure("PostgreSQL: single writes, 32 clients", f"{single_rate(server, catalog.tables):,.0f}/s")
+
+
+def upgrade(bench):
+    size = bench.sizes[1]
+    with _running() as url, tempfile.TemporaryDirectory(dir=bench.folder) as name:
+        arguments = Path(name) / "data", "--database", url
+        with bench.release(*arguments) as release:
+            facts = bench.fill(release, size)
+        yield from upgraded(f"PostgreSQL: upgrade {size:,} entities", facts, *arguments)

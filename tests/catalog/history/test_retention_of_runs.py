@@ -165,6 +165,16 @@ def test_the_job_leaves_a_run_whose_events_are_still_arriving(tmp_path):
         assert runs_left(site) == {"newer"}
 
 
+def test_an_expired_run_leaves_each_search_engine_and_its_tags_stay(tmp_path, back_ends):
+    with open_site(tmp_path, retention=parse_ages(["30d"]), **back_ends) as site:
+        propagate_pii(site)
+        site.write((urn("people"), "globalTags", tags("pii")))
+        send(site, *whole_run(ago(90), "old", ["people"], ["archive"]), *whole_run(ago(1), "new"))
+        assert runs_left(site) == {"old", "new"}
+        run_job(site)
+        assert (runs_left(site), set(site.found(tag="pii"))) == ({"new"}, {urn("people"), urn("archive")})
+
+
 def test_the_runs_of_a_limited_sender_expire_and_show_nothing_to_limited_readers(tmp_path):
     with secured_site(tmp_path) as admin:
         admin.write(described(urn("raw")), described(urn("mart")))

@@ -2,15 +2,12 @@ import time
 
 import pytest
 
-from lakemark.formats.change_stream import messages_of
 from lakemark.formats.stream_schemas import CHANGE_TOPICS
-from lakemark.jobs.followers.webhook_batches import next_batch
-from lakemark.model import codec
 from lakemark.model.errors import Forbidden
 from lakemark.model.records import Caller, iso_time, now_millis
-from lakemark.store import log, webhooks
 from tests.support.api import encoded, ok
 from tests.support.build import column, described, field, schema, tags, upstreams
+from tests.support.change_log import kafka_revisions, webhook_changes
 from tests.support.server import wait_until
 from tests.support.stored_data import FOLDER, ORDERS, RAW, contents, findings, profile
 from tests.support.truedat import STRUCTURES, System
@@ -115,22 +112,13 @@ def test_purging_before_a_time_keeps_the_catalog_from_then_on(site):
     assert findings(site.settings) == []
 
 
-def test_followers_pass_over_blanked_rows(lite, registry):
+def test_followers_pass_over_blanked_rows(lite):
     write_the_word(lite)
     lite.write(described(RAW, "newer"))
     purge(lite, urn=ORDERS)
     purge(lite, before=a_moment())
-
-    def replayed(db):
-        id_ = webhooks.create(db, "hook", "http://127.0.0.1", webhooks.Selection(), "ana", 0)
-        batch = next_batch(db, webhooks.by_id(db, id_))
-        webhooks.delete(db, id_)
-        return codec.decode(batch.body)["changes"]
-
-    assert lite.services.store.submit(replayed).result() == lite.changes()
-    transitions = lite.services.store.snapshot(lambda db: log.after(db, 0, 1000))
-    sent = {t.change.revision for t in transitions for topic in CHANGE_TOPICS if messages_of(registry, t, topic)}
-    assert sent == {change["revision"] for change in lite.changes() if change["type"] != "PURGED"}
+    assert webhook_changes(lite) == lite.changes()
+    assert kafka_revisions(lite) == {change["revision"] for change in lite.changes() if change["type"] != "PURGED"}
     for topic in CHANGE_TOPICS:
         page = ok(lite.get("/openapi/v1/events/poll", topic=topic, offsetId=0, pollTimeoutSeconds=0))
         assert page["offsetId"] == f"{lite.head()}-0"

@@ -3,16 +3,14 @@ import time
 import pytest
 
 from lakemark.catalog.history.retention.passes import Pass
-from lakemark.formats.change_stream import messages_of
-from lakemark.formats.stream_schemas import CHANGE_TOPICS
-from lakemark.jobs.followers.webhook_batches import next_batch
-from lakemark.model import codec, limits
+from lakemark.model import limits
 from lakemark.model.errors import Invalid
 from lakemark.model.records import iso_time, now_millis
 from lakemark.model.retention import KINDS, parse_ages
-from lakemark.store import followers, log, webhooks
+from lakemark.store import followers
 from tests.support.api import ok
 from tests.support.build import dataset, described
+from tests.support.change_log import kafka_revisions, webhook_changes
 from tests.support.in_process import open_site
 from tests.support.quality import assertion, result, written
 from tests.support.retention import DAY, ago, days_left, expire, run_job
@@ -110,7 +108,7 @@ def test_a_point_stays_if_the_newer_one_is_rolled_back_during_a_pass(lite):
     assert (days_left(lite, ORDERS, PROFILE), expire(lite)) == ([100], (0, 0))
 
 
-def test_followers_pass_over_what_has_expired(lite, registry):
+def test_followers_pass_over_what_has_expired(lite):
     lite.write(described(ORDERS), *(point(d, rowCount=d) for d in (100, 1)))
     before, history = lite.changes(), ok(lite.get("/v1/history", urn=ORDERS))
     expire(lite)
@@ -118,17 +116,8 @@ def test_followers_pass_over_what_has_expired(lite, registry):
     assert lite.changes() == [one | stub if one["value"].get("rowCount") == 100 else one for one in before]
     assert ok(lite.get("/v1/history", urn=ORDERS)) == history
     assert ok(lite.get("/v1/diff", **{"from": 2}))["entities"] == []
-
-    def replayed(db):
-        id_ = webhooks.create(db, "hook", "http://127.0.0.1", webhooks.Selection(), "ana", 0)
-        batch = next_batch(db, webhooks.by_id(db, id_))
-        webhooks.delete(db, id_)
-        return codec.decode(batch.body)["changes"]
-
-    assert lite.services.store.submit(replayed).result() == lite.changes()
-    transitions = lite.services.store.snapshot(lambda db: log.after(db, 0, 1000))
-    sent = {t.change.revision for t in transitions for topic in CHANGE_TOPICS if messages_of(registry, t, topic)}
-    assert sent == {change["revision"] for change in lite.changes() if change["type"] != "PURGED"}
+    assert webhook_changes(lite) == lite.changes()
+    assert kafka_revisions(lite) == {change["revision"] for change in lite.changes() if change["type"] != "PURGED"}
 
 
 def test_the_job_waits_for_a_follower_but_not_for_ever(tmp_path, monkeypatch):

@@ -42,6 +42,14 @@ def ingest(server, bodies):
     return sent.seconds + send(server.port, [request("/v1/search?limit=0&facet=")]).seconds
 
 
+def account(server, admin_token, name, *grants):
+    """The token of a new service account with these grants."""
+    with server.http(admin_token) as http:
+        http.post("/v1/users", json={"name": name, "service": True})
+        http.post("/v1/roles", json={"name": name, "grants": grants, "users": [name]})
+        return http.post("/v1/tokens", json={"account": name}).json()["token"]
+
+
 @contextmanager
 def _sampling(server):
     """The system keeps no peak of the memory apart from mapped files."""

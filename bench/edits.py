@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from bench.catalogs import INGEST
+from bench.catalogs import INGEST, account
 from bench.driver import lakemark, request, send
 from bench.generator import STAMP, WIDE, batches, generate, wide_table
 from bench.reads import KEY_READS
@@ -44,13 +44,6 @@ def _secured(bench):
         yield server
 
 
-def _account(server, name, *grants):
-    with server.http(_ADMIN) as http:
-        http.post("/v1/users", json={"name": name, "service": True})
-        http.post("/v1/roles", json={"name": name, "grants": grants, "users": [name]})
-        return http.post("/v1/tokens", json={"account": name}).json()["token"]
-
-
 def _with_ruled_columns(server, catalog, count):
     """Tags the first columns. Gives the tokens of an ingestion account and of a reader, both denied that tag."""
     records = list(catalog.records)
@@ -62,7 +55,7 @@ def _with_ruled_columns(server, catalog, count):
     assert not count
     send(server.port, [*(request(INGEST, body, _ADMIN) for body in batches(records)), request(_SEARCH, token=_ADMIN)])
     denial = {"privilege": "read", "effect": "deny", "tag": "urn:li:tag:pii"}
-    return [_account(server, name, {**_WRITE_ALL, "privilege": name}, denial) for name in ("manage", "read")]
+    return [account(server, _ADMIN, name, {**_WRITE_ALL, "privilege": name}, denial) for name in ("manage", "read")]
 
 
 def owners(bench):
@@ -102,7 +95,7 @@ def runs(bench):
     with ExitStack() as stack:
         for before in (RUNS, 20):
             server = stack.enter_context(_secured(bench))
-            token = _account(server, "scheduler", _WRITE_ALL)
+            token = account(server, _ADMIN, "scheduler", _WRITE_ALL)
             send(server.port, [*(_event(number, token) for number in range(before)), request(_SEARCH, token=token)])
             sides.append((server, [_event(before + number, token) for number in range(count)]))
         late, first = (seconds / count for seconds in processor_seconds(sides, 10))

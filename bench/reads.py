@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
-from bench.catalogs import ingest
+from bench.catalogs import account, ingest
 from bench.driver import in_turns, lakemark, request, send, serving
 from bench.generator import PLATFORMS, Words, batches
 from bench.release import BESIDE
@@ -109,10 +109,7 @@ def _reader(server, admin_token, name, tag):
     """The token of an account that may read each system, but nothing with one tag."""
     grants = [{"privilege": "read", "urn": f"urn:li:dataPlatform:{one}"} for one in PLATFORMS]
     grants.append({"privilege": "read", "effect": "deny", "tag": f"urn:li:tag:{tag}"})
-    with server.http(admin_token) as http:
-        http.post("/v1/users", json={"name": name, "service": True})
-        http.post("/v1/roles", json={"name": name, "grants": grants, "users": [name]})
-        return http.post("/v1/tokens", json={"account": name}).json()["token"]
+    return account(server, admin_token, name, *grants)
 
 
 def _tag_columns(server, admin_token):

@@ -15,13 +15,14 @@ from lakemark.model.lineage import DETAILS as LINEAGE_DETAILS
 from lakemark.model.owner_roles import role_label
 from lakemark.model.placement import ALIASES
 from lakemark.model.propagation import BLOCKS
+from lakemark.model.retention import CLOCK
 from lakemark.model.tag_changes import TAG_PROPAGATION, Cause, TagChange, read_tag_change, reason
 
 Verb = Literal["added", "dropped", "changed", "retyped", "renamed", "merged"]
 # Who wrote a value, and when, is said by the change itself.
 _STAMPS = frozenset({"created", "lastModified", "auditStamp", "attribution", "createdOn", "updatedOn", "hash"})
 _BOOKKEEPING = frozenset(
-    {"openLineageClock", "browsePaths", "browsePathsV2", "dataPlatformInstance", "crawlRecord", "dbtRecord", ALIASES}
+    {CLOCK, "browsePaths", "browsePathsV2", "dataPlatformInstance", "crawlRecord", "dbtRecord", ALIASES}
 )
 # The aspects that list other entities: what each entry is called, the array, and the field with the entry's URN.
 _LISTS: dict[str, list[tuple[str, str, str | None]]] = {

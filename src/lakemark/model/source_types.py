@@ -23,10 +23,9 @@ def guess(field: Json, members: list[Json]) -> DataType:
     """The nearest type to an ingested field's. `members` are the fields that are nested in it."""
     native = field["nativeDataType"]
     ((member, details),) = field["type"]["type"].items()
-    is_short = not members and len(native) < _CACHED_CHARS
-    return (_simple_guess(native, member) if is_short and not details else None) or _guess(
-        native, member, details, members
-    )
+    if not (members or details) and len(native) < _CACHED_CHARS and (name := _simple_guess(native, member)):
+        return name
+    return _guess(native, member, details, members)
 
 
 @lru_cache(maxsize=2000)

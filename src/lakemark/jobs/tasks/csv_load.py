@@ -113,7 +113,9 @@ class LoadTask(UploadTask):
             if given.dry_run:
                 count(self._read(partial(apply.outcomes, load=load, units=units)))
                 self._read(partial(dry_run.compare, gate=gate, units=units))
-            self._store_unless_dry(partial(store, units=units))
+                self._save_progress()
+            else:
+                self._edit(partial(store, units=units))
         self._relate(upload, references)
         if graft_parent is not None:
             self._store_unless_dry(partial(relations.rehash_upwards, start=graft_parent))

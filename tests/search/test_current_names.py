@@ -93,6 +93,12 @@ def test_an_ancestor_s_name_finds_and_ranks_but_not_for_scripts(site):
     assert (site.found("sales orders"), site.found("archive orders")) == ([OTHER], [ORDERS])
 
 
+def test_of_two_tables_of_one_name_a_short_description_outranks_an_ancestor_s_name(site):
+    """A table that no source has named is ranked by the last part of its path, so both are called "orders"."""
+    site.write(described(OTHER, "Of the many kinds that there are, not those of sales"), named(FOLDER, "sales"))
+    assert site.found("sales orders") == [OTHER, ORDERS]
+
+
 def test_what_is_only_named_is_found_while_it_is_in_use(site):
     wanted = {"daily": "tag:dbt:daily", "revenue": "glossaryTerm:Finance.Revenue", "zoe": "corpuser:zoe"}
     for text, urn in wanted.items():
